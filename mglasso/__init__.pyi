@@ -1,0 +1,12 @@
+from .dataset import Dataset as Dataset
+from .errors import InputError as InputError
+from .estimation.estimator import GroupGraphicalLasso as GroupGraphicalLasso
+from .estimation.estimator import MultiplicativeGraphicalLasso as MultiplicativeGraphicalLasso
+from .network import Network as Network
+from .solver.functions import group_graphical_lasso as group_graphical_lasso
+from .solver.functions import multiplicative_graphical_lasso as multiplicative_graphical_lasso
+from .solver.kkt import check_group_kkt as check_group_kkt
+from .solver.kkt import check_kkt as check_kkt
+from .solver.solution import Solution as Solution
+
+__version__: str

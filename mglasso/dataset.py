@@ -1,0 +1,55 @@
+"""The one labelled table that every source produces."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from mglasso.files import load_archive, save_archive
+
+
+@dataclass(frozen=True)
+class Change:
+    """One sample or variable that was dropped, or had values filled in, and why."""
+
+    kind: Literal["sample", "variable"]
+    name: str
+    reason: str
+    action: Literal["dropped", "filled"] = "dropped"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Finite values for samples (rows) and variables (columns), with a group per sample."""
+
+    values: np.ndarray
+    samples: list[str]
+    variables: list[str]
+    groups: list[str]
+    group_index: np.ndarray  # each sample's position in `groups`
+    subjects: list[str] | None = None  # for paired samples
+    modules: dict[str, str] = field(default_factory=dict)  # colours the variables in figures
+    generated: bool = False
+    checksums: dict[str, str] = field(default_factory=dict)  # input file name to SHA-256
+    notes: list[str] = field(default_factory=list)  # what was done to the values, in sentences
+    changes: list[Change] = field(default_factory=list)
+
+    @property
+    def sample_sizes(self) -> np.ndarray:
+        return np.bincount(self.group_index, minlength=len(self.groups))
+
+    def blocks(self) -> list[np.ndarray]:
+        """Each group's rows, in the order of `groups`."""
+        return [self.values[self.group_index == l] for l in range(len(self.groups))]
+
+    def save(self, path: Path) -> None:
+        header = asdict(self)
+        arrays = {name: header.pop(name) for name in ("values", "group_index")}
+        save_archive(path, header, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        header, arrays = load_archive(path)
+        header["changes"] = [Change(**change) for change in header["changes"]]
+        return cls(**(header | arrays))

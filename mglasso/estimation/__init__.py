@@ -1,0 +1,1 @@
+"""Tuning, and the scikit-learn estimators built on it."""

@@ -1,0 +1,1 @@
+"""How sure a fitted network is: subsampling, intervals and tests of differences."""

@@ -1,0 +1,1 @@
+"""The steps from file to file that the workflow and the command line share."""

@@ -1,0 +1,1 @@
+"""Known networks, the study that recovers them, and the constants of the theory."""

@@ -1,0 +1,1 @@
+"""From GEO series, tables and corpora to one labelled table."""
