@@ -1,0 +1,73 @@
+"""The look that every figure shares, and how figures are saved."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from mglasso.files import atomic
+
+INK, MUTED, FAINT = "#1f2933", "#616e7c", "#e4e7eb"
+# Okabe and Ito's colours, then three of Paul Tol's: distinct under colour blindness.
+PALETTE = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"),
+    *("#882255", "#999933", "#332288"),
+)
+DPI = 200
+
+_STYLE: dict[Any, Any] = {
+    "font.family": "DejaVu Sans",
+    "font.size": 9,
+    "text.color": INK,
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.axisbelow": True,
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
+    "grid.color": FAINT,
+    "grid.linewidth": 0.6,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "lines.linewidth": 1.6,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "figure.dpi": DPI,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "mglasso",
+}
+# Without dates, the same result gives the same bytes.
+_SAVE_OPTIONS: dict[str, dict[str, Any]] = {
+    ".pdf": {"metadata": {"CreationDate": None}},
+    ".png": {"pil_kwargs": {"compress_level": 3}},
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Use our style, whatever the user's matplotlibrc says. Also a decorator: `@styled()`."""
+    with mpl.rc_context():
+        mpl.rcdefaults()
+        mpl.rcParams.update(_STYLE)
+        yield
+
+
+def plain(text: str) -> str:
+    """A user's text, made safe from being read as a formula."""
+    return text.replace("$", r"\$")
+
+
+def save_figure(figure: Figure, paths: Iterable[Path]) -> None:
+    """Write the figure to each path, in the format of its suffix. Call it within `styled`."""
+    for path in paths:
+        with atomic(path) as scratch:
+            figure.savefig(scratch, **_SAVE_OPTIONS.get(path.suffix, {}))
