@@ -10,16 +10,17 @@ from matplotlib.figure import Figure
 
 from mglasso.files import atomic
 
-INK, MUTED, FAINT = "#1f2933", "#616e7c", "#e4e7eb"
+INK, MUTED, FAINT, ALERT = "#1f2933", "#616e7c", "#e4e7eb", "#ab091e"
 # Okabe and Ito's colours, then three of Paul Tol's: distinct under colour blindness.
 PALETTE = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"),
     *("#882255", "#999933", "#332288"),
 )
+FONT = "DejaVu Sans"  # comes with matplotlib, so figures are the same everywhere
 DPI = 200
 
 _STYLE: dict[Any, Any] = {
-    "font.family": "DejaVu Sans",
+    "font.family": FONT,
     "font.size": 9,
     "text.color": INK,
     "axes.edgecolor": MUTED,

@@ -1,0 +1,148 @@
+"""Curves that show how a network was chosen, and how much data it takes to find it again."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from mglasso.dataset import Dataset
+from mglasso.network import Network
+from mglasso.presentation.labels import shorten
+from mglasso.presentation.style import ALERT, INK, MUTED, PALETTE, plain, save_figure, styled
+from mglasso.presentation.wording import alerts, counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WIDTH, _PLOT_HEIGHT, _LINE_HEIGHT = 8.4, 3.2, 0.19  # inches
+_PAPER: dict[str, Any] = {"linestyle": "--", "linewidth": 1, "marker": "s", "fillstyle": "none"}
+_UNCONVERGED: dict[str, Any] = {"linestyle": "", "marker": "x", "markersize": 8, "color": ALERT}
+_CHOSEN: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 11, "fillstyle": "none"}
+
+
+@styled()
+def write_recovery_figure(
+    paths: Iterable[Path],
+    dataset: Dataset,
+    summary: "pd.DataFrame",
+    reference: "pd.DataFrame | None" = None,
+) -> None:
+    save_figure(recovery_figure(dataset, summary, reference), paths)
+
+
+@styled()
+def write_tuning_figure(paths: Iterable[Path], dataset: Dataset, network: Network) -> None:
+    save_figure(tuning_figure(dataset, network), paths)
+
+
+def recovery_figure(
+    dataset: Dataset, summary: "pd.DataFrame", reference: "pd.DataFrame | None" = None
+) -> Figure:
+    """Agreement of the subsamples' fits with the full fit, with bands of two standard errors."""
+    cautions = alerts(dataset)
+    if failures := int(summary["unconverged"].sum()):
+        cautions.append(f"These means include {counted(failures, 'fit')} that did not converge.")
+    figure, (signs, errors) = _panels(2, cautions)
+    sizes = summary[[f"n_{group}" for group in dataset.groups]].sum(axis=1).to_numpy()
+    labels = summary["subsample"].astype(str).tolist()
+    if reference is not None:
+        reference = reference.set_index(reference["subsample"].astype(str)).reindex(labels)
+
+    def plot(axes: Axes, column: str, colour: str) -> Line2D:
+        mean, error = (summary[name].to_numpy(float) for name in (column, f"{column}_se"))
+        axes.fill_between(sizes, mean - 2 * error, mean + 2 * error, fc=colour, alpha=0.18)
+        if reference is not None and column in reference:
+            axes.plot(sizes, reference[column].to_numpy(float), color=colour, **_PAPER)
+        return axes.plot(sizes, mean, color=colour, marker="o", clip_on=False)[0]
+
+    plot(signs, "correct_signs_pct", INK)
+    key = [
+        (plot(errors, f"supnorm_{group}", PALETTE[l % len(PALETTE)]), shorten(group, 20))
+        for l, group in enumerate(dataset.groups)
+    ]
+    if reference is not None and reference.notna().any(axis=None):
+        key.append((Line2D([], [], color=MUTED, **_PAPER), "The paper's values\n(for reference)"))
+    if summary["correct_signs_pct"].isna().all():
+        _explain(signs, "The network has no edge to find again.")
+    signs.set(title="Edges found with the same signs (%)", ylim=(0, 100))
+    errors.set(title="Largest error in a precision entry", ylim=(0, None))
+    for axes in (signs, errors):
+        _mark_sizes(axes, sizes, labels)
+    _add_key(errors, key)
+    return figure
+
+
+def _mark_sizes(axes: Axes, sizes: np.ndarray, labels: list[str]) -> None:
+    """Put a tick at each size, and label those that have room."""
+    letter = np.ptp(sizes) / 36
+    shown, free_from = [], -np.inf
+    for size, label in zip(sizes, labels, strict=True):
+        half = letter * (len(label) + 0.5) / 2
+        fits = size - half >= free_from
+        shown.append(label if fits else "")
+        free_from = size + half if fits else free_from
+    axes.set_xticks(sizes, shown, size=8)
+    counts = all(label.isdigit() for label in labels)
+    axes.set_xlabel("Samples from each group" if counts else "Share of each group's samples")
+
+
+def tuning_figure(dataset: Dataset, network: Network) -> Figure:
+    """Each candidate's score against its number of edges."""
+    figure, (axes,) = _panels(1, alerts(dataset, network))
+    if not network.path:
+        axes.set_axis_off()
+        _explain(axes, "The penalties were fixed, so nothing was tuned.")
+        return figure
+
+    def plot(records: Sequence[dict[str, Any]], **style: Any) -> Line2D:
+        scores = np.array([record["score"] for record in records], dtype=float)
+        return axes.plot([record["edges"] for record in records], scores, **style)[0]
+
+    key = []
+    for name, records in _series(network.path).items():
+        key.append((plot(records, marker="o", markersize=3, linewidth=1.2), name))
+    if failed := [record for record in network.path if not record["converged"]]:
+        key.append((plot(failed, **_UNCONVERGED), "Did not converge"))
+    chosen = [record for record in network.path if record["selected"]]
+    key.append((plot(chosen, color=INK, **_CHOSEN), "Chosen"))
+    score = "Cross-validated loss" if network.settings.get("tuning") == "cv" else "Extended BIC"
+    axes.set(title=f"{score} of each candidate (lower is better)", xlabel="Edges")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.ticklabel_format(axis="y", style="plain", useOffset=False)
+    _add_key(axes, key)
+    return figure
+
+
+def _series(path: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    """The candidates, by the stage of tuning that tried them."""
+    series: dict[str, list[dict[str, Any]]] = {}
+    for record in path:
+        series.setdefault(record.get("stage", "path"), []).append(record)
+    return series
+
+
+def _panels(count: int, cautions: list[str]) -> tuple[Figure, list[Axes]]:
+    """Panels at fixed places, as a layout engine would draw everything twice."""
+    lines = [line for caution in cautions for line in textwrap.wrap(caution, 110)]
+    height = _PLOT_HEIGHT + _LINE_HEIGHT * len(lines)
+    figure = Figure(figsize=(_WIDTH, height))
+    if lines:
+        figure.text(0.02, 1 - 0.08 / height, "\n".join(lines), color=ALERT, va="top")
+    margins = {"left": 0.085, "right": 0.78, "bottom": 0.5 / height, "wspace": 0.2}
+    grid = figure.add_gridspec(1, count, top=(_PLOT_HEIGHT - 0.38) / height, **margins)
+    return figure, [figure.add_subplot(cell) for cell in grid]
+
+
+def _explain(axes: Axes, sentence: str) -> None:
+    axes.text(0.5, 0.5, sentence, transform=axes.transAxes, ha="center", color=MUTED, size=8)
+
+
+def _add_key(axes: Axes, key: list[tuple[Line2D, str]]) -> None:
+    lines, labels = [line for line, _ in key], [plain(label) for _, label in key]
+    axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1.01, 1.03))

@@ -1,0 +1,115 @@
+"""One arrangement of a data set's variables, which all of its pictures share."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mglasso.files import load_archive, save_archive
+from mglasso.network import Network
+from mglasso.presentation.labels import distinct_labels, text_widths
+from mglasso.presentation.placement import flow, separate, spread
+
+MAX_DRAWN = 1000  # beyond this a labelled picture cannot be read
+NODE_RADIUS = 4.5
+SHELF_CAPTION = "Without an edge in the fit to all samples"
+_BOX_HEIGHT = 25.0  # a node above or below its label, with a margin
+_LABEL_DISTANCE = 10.5
+_MIN_WIDTH = 480.0
+_ASPECT = 1.45
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Places in points, with y running down, at which no two labels or nodes overlap."""
+
+    drawn: np.ndarray  # positions in Network.variables; the other arrays follow its order
+    nodes: np.ndarray
+    label_centres: np.ndarray
+    labels: list[str]
+    width: float
+    height: float
+    shelf: float | None  # the y below which variables without an edge stand in rows
+
+    def restrict(self, matrices: np.ndarray) -> np.ndarray:
+        """The rows and columns of the drawn variables."""
+        return matrices[..., self.drawn[:, None], self.drawn]
+
+    def save(self, path: Path) -> None:
+        header = asdict(self)
+        arrays = {name: header.pop(name) for name in ("drawn", "nodes", "label_centres")}
+        save_archive(path, header, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        header, arrays = load_archive(path)
+        return cls(**(header | arrays))
+
+
+def arrange(network: Network, seed: int = 0) -> Layout:
+    """Lay out the network's best-connected variables, up to MAX_DRAWN of them."""
+    drawn, adjacency = _best_connected(network)
+    every_label = distinct_labels(network.variables)
+    labels = [every_label[k] for k in drawn]
+    sizes = np.column_stack([text_widths(labels) + 12, np.full(len(labels), _BOX_HEIGHT)])
+    centres, sides = np.zeros_like(sizes), np.ones(len(labels))
+    linked = adjacency.any(axis=1)
+    alone = ~linked
+
+    extent = np.zeros(2)
+    if linked.any():
+        graph = adjacency[np.ix_(linked, linked)]
+        centres[linked] = _place_graph(graph, sizes[linked], np.random.default_rng(seed))
+        sides[linked] = _quieter_sides(graph, centres[linked])
+        extent = (centres + sizes / 2)[linked].max(axis=0)
+    width = max(_MIN_WIDTH, extent[0], np.sqrt(_ASPECT * sizes.prod(axis=1).sum()))
+    centres[linked, 0] += (width - extent[0]) / 2
+    shelf = extent[1] + 10 * linked.any()
+    centres[alone] = _place_rows(sizes[alone, 0], width) + np.array([0, shelf + 20])
+
+    offsets = np.outer(sides, [0, _LABEL_DISTANCE / 2])
+    height = centres[:, 1].max() + _BOX_HEIGHT / 2
+    return Layout(
+        drawn,
+        centres - offsets,
+        centres + offsets,
+        labels,
+        float(width),
+        float(height),
+        float(shelf) if alone.any() else None,
+    )
+
+
+def _best_connected(network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """The variables to draw, hubs first and ties by name, and the adjacency between them."""
+    degree = np.bincount(np.concatenate(network.pairs), minlength=len(network.variables))
+    drawn = np.lexsort((network.variables, -degree))[:MAX_DRAWN]
+    adjacency = network.precision[:, drawn[:, None], drawn].any(axis=0)
+    np.fill_diagonal(adjacency, False)
+    return drawn, adjacency
+
+
+def _place_graph(adjacency: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Centres of the boxes of variables that have edges, starting from the origin."""
+    targets = spread(adjacency, rng)
+    targets -= targets.mean(axis=0)
+    targets = targets @ np.linalg.svd(targets, full_matrices=False)[2].T  # longest across
+    targets /= np.maximum(targets.std(axis=0), 0.25 * targets.std())
+    crowding = np.interp(len(sizes), [50, 500], [0.28, 0.4])  # the share of the area in boxes
+    radius = np.sqrt(sizes.prod(axis=1).sum() / crowding / np.pi)
+    stretch = np.sqrt([_ASPECT, 1 / _ASPECT])
+    centres = separate(targets * stretch * radius / 2, sizes)
+    return centres - (centres - sizes / 2).min(axis=0)
+
+
+def _quieter_sides(adjacency: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """1 to label a node below and −1 above, whichever hides fewer of its edges."""
+    x, y = centres.T
+    downward = np.sin(np.arctan2(y - y[:, None], x - x[:, None]))
+    return np.where((adjacency * downward).sum(axis=1) > 0, -1.0, 1.0)
+
+
+def _place_rows(widths: np.ndarray, line_width: float) -> np.ndarray:
+    lefts, lines = flow(widths, line_width)
+    return np.column_stack([lefts + widths / 2, (lines + 0.5) * _BOX_HEIGHT])

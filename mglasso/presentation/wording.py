@@ -1,0 +1,38 @@
+"""Phrases that figures and the report share."""
+
+from collections.abc import Sequence
+
+from mglasso.dataset import Dataset
+from mglasso.network import Network
+
+GENERATED = "Generated data: these are not real measurements."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    """A, B and C."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def group_sizes(groups: Sequence[str], sizes: Sequence[int]) -> str:
+    return listed([f"{group} (n = {n:,})" for group, n in zip(groups, sizes, strict=True)])
+
+
+def alerts(dataset: Dataset, network: Network | None = None) -> list[str]:
+    """What nobody may miss when looking at a result."""
+    sentences = [GENERATED] if dataset.generated else []
+    if network and not network.converged:
+        sentences.append(
+            f"The fit did not converge (KKT residual {network.kkt_residual:.1e}), "
+            "so its edges and their strengths may be wrong."
+        )
+    return sentences
+
+
+def omitted(drawn: int, variables: int) -> list[str]:
+    """A sentence if the picture leaves variables out."""
+    sentence = f"Only the {drawn:,} best connected of {variables:,} variables are drawn."
+    return [sentence] if drawn < variables else []
