@@ -1,0 +1,24 @@
+# The libraries that the jobs import. mglasso itself comes from where the workflow is.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12.15
+  - geoparse=2.0.4
+  - jinja2=3.1.6
+  - lazy-loader=0.6
+  - libparquet=25.0.0
+  - matplotlib-base=3.11.2
+  - networkx=3.7
+  - numba=0.68.0
+  - numpy=2.4.6
+  - pandas=3.0.6
+  - pillow=12.3.0
+  - pyarrow-core=25.0.0
+  - python-calamine=0.6.1
+  - requests=2.34.2
+  - scikit-learn=1.9.1
+  - scipy=1.17.1
+  - six=1.17.0
+  - snowballstemmer=3.1.1
+  - threadpoolctl=3.7.0
+  - tqdm=4.70.1

@@ -1,0 +1,5 @@
+import sys
+
+from mglasso.cli import main
+
+sys.exit(main())

@@ -1,0 +1,127 @@
+"""Checking the config against its schemas, with messages that say what would be right."""
+
+import difflib
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import yaml
+from jsonschema import Draft202012Validator, ValidationError
+from jsonschema.exceptions import best_match
+
+from mglasso.errors import InputError
+from mglasso.estimation.settings import FitSettings
+from mglasso.pipeline.project import ROOT, locate
+
+Entry = dict[str, Any]
+ANALYSIS_KEYS = ("fit", "subsampling", "differences", "figures", "paper")
+_SOURCE_KINDS = ("geo", "table", "corpus")
+_RESERVED_NAMES = ("all", "demo", "downloads", "simulations")
+_EXPONENT_NOTATION = re.compile(r"[0-9.]+[eE][-+]?[0-9]+")
+
+
+def check_config(config: dict[str, Any]) -> dict[str, Any]:
+    """Return the config with its defaults filled in, or raise InputError."""
+    checked = _validate(config, _config_schema(), "config")
+    for name, entry in checked["datasets"].items():
+        place = f"config > datasets > {name}"
+        if name in _RESERVED_NAMES or name.startswith("demo_"):
+            raise InputError(f"In {place}: the workflow uses this name itself. Choose another.")
+        _check_consistency(entry, place)
+    return _map_text(checked, lambda text: locate(text) if text.startswith("resources/") else text)
+
+
+def check_entry(options: Entry) -> Entry:
+    """The same for one entry that the command line made from its options."""
+    schema = _config_schema()["properties"]["datasets"]["additionalProperties"]
+    entry = _validate(options, schema, "the options")
+    _check_consistency(entry, "the options")
+    return entry
+
+
+def demo_config(expand: Callable[[str], str]) -> dict[str, Any]:
+    """The demo's config, with `expand` applied to its paths."""
+    return _map_text(_tidy(_read("config/demo.yaml"), _config_schema()), expand)
+
+
+def source_of(entry: Entry) -> Entry:
+    return {key: value for key, value in entry.items() if key not in ANALYSIS_KEYS}
+
+
+def draws_of(entry: Entry) -> dict[str, Any]:
+    """The settings that decide which samples a replication draws."""
+    settings = entry["subsampling"]
+    return {"sizes": settings.get("sizes", settings.get("fractions")), "seed": settings["seed"]}
+
+
+def inference_of(entry: Entry) -> dict[str, Any]:
+    return {key: entry[key] for key in ("subsampling", "differences") if entry[key]}
+
+
+def _read(name: str) -> dict[str, Any]:
+    return yaml.load((ROOT / name).read_bytes(), yaml.CSafeLoader)
+
+
+@cache
+def _config_schema() -> dict[str, Any]:
+    """The config's schema, with the parts that have files of their own put in place."""
+    schema = _read("workflow/schemas/config.schema.yaml")
+    keys = schema["properties"]["datasets"]["additionalProperties"]["properties"]
+    keys |= _read("workflow/schemas/source.schema.yaml")["properties"]
+    keys["fit"] |= _read("workflow/schemas/fit.schema.yaml")
+    return schema
+
+
+def _validate(given: dict[str, Any], schema: dict[str, Any], place: str) -> dict[str, Any]:
+    tidy = _tidy(given, schema)
+    if error := best_match(Draft202012Validator(schema).iter_errors(tidy)):
+        raise InputError(
+            f"In {' > '.join([place, *map(str, error.absolute_path)])}: {_describe(error)}"
+        )
+    return tidy
+
+
+def _tidy(value: Any, schema: Any) -> Any:
+    """Drop null keys, fill in defaults, and read 1e-7, which YAML takes for text, as a number."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, str) and schema.get("type") in ("number", ["number", "null"]):
+        return float(value) if _EXPONENT_NOTATION.fullmatch(value) else value
+    if value is True and "properties" in schema and "boolean" in schema["type"]:
+        value = {}
+    if not isinstance(value, dict):
+        return value
+    known, other = schema.get("properties", {}), schema.get("additionalProperties")
+    defaults = {key: part["default"] for key, part in known.items() if "default" in part}
+    given = {str(key): part for key, part in value.items() if part is not None}
+    return {key: _tidy(part, known.get(key, other)) for key, part in (defaults | given).items()}
+
+
+def _map_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _map_text(part, change) for key, part in value.items()}
+    return change(value) if isinstance(value, str) else value
+
+
+def _describe(error: ValidationError) -> str:
+    schema: Any = error.schema
+    instance: Any = error.instance
+    if error.validator != "additionalProperties":
+        return f"{error.message}. {schema.get('description', '')}".strip()
+    known = sorted(schema["properties"])
+    key = next(key for key in instance if key not in known)
+    guess = "".join(f" Did you mean {k!r}?" for k in difflib.get_close_matches(key, known, n=1))
+    return f"there is no key {key!r}.{guess} The keys are: {', '.join(known)}."
+
+
+def _check_consistency(entry: Entry, place: str) -> None:
+    """The conditions that a schema cannot put into words."""
+    if sum(kind in entry for kind in _SOURCE_KINDS) != 1:
+        raise InputError(f"In {place}: give exactly one of {', '.join(_SOURCE_KINDS)}.")
+    if {"sizes", "fractions"} <= set(entry["subsampling"] or ()):
+        raise InputError(f"In {place} > subsampling: give sizes or fractions; set the other null.")
+    try:
+        FitSettings(**entry["fit"])
+    except InputError as error:
+        raise InputError(f"In {place} > fit: {error}") from None

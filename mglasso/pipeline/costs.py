@@ -1,0 +1,62 @@
+"""What a job asks of the scheduler. Every retry doubles the memory and the run time."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mglasso.dataset import Dataset
+
+_PYTHON_MB = 1000  # the interpreter with its libraries, and Snakemake beside it on a cluster
+_LEAST_MINUTES = 10
+_VARIABLES_PER_THREAD = 250
+_MOST_THREADS = 16
+
+Estimate = float | Callable[[Any, Any], float]  # a number, or a function of (wildcards, input)
+
+
+def needs(*, megabytes: Estimate = 0, minutes: Estimate = 0) -> dict[str, Any]:
+    """The `resources` of a rule, from what its own work needs beyond starting Python."""
+    return {"mem_mb": _growing(_PYTHON_MB, megabytes), "runtime": _growing(_LEAST_MINUTES, minutes)}
+
+
+def per_input_mb(factor: float) -> Estimate:
+    """An estimate in proportion to the size of the job's input files."""
+    return lambda wildcards, input: factor * sum(Path(file).stat().st_size for file in input) / 1e6
+
+
+def threads_for(dataset: str | Path) -> int:
+    """Small matrices gain nothing from threads, so their jobs run side by side instead."""
+    if not Path(dataset).exists():
+        return 1  # Snakemake asks again when the data set is there
+    return min(1 + _shape(dataset)[2] // _VARIABLES_PER_THREAD, _MOST_THREADS)
+
+
+def fit_megabytes(wildcards: Any, input: Any) -> float:
+    samples, groups, variables = _shape(input.dataset)
+    return 8 * (5 * samples * variables + 20 * groups * variables**2) / 1e6
+
+
+def fit_minutes(wildcards: Any, input: Any) -> float:
+    """A generous bound for a self-tuned fit to dense data."""
+    _, groups, variables = _shape(input.dataset)
+    return groups * (variables / 500) ** 2.5
+
+
+def _shape(dataset: str | Path) -> tuple[int, int, int]:
+    return _read_shape(Path(dataset), Path(dataset).stat().st_mtime_ns)
+
+
+@cache
+def _read_shape(dataset: Path, modified: int) -> tuple[int, int, int]:
+    data = Dataset.load(dataset)
+    return len(data.samples), len(data.groups), len(data.variables)
+
+
+def _growing(base: float, estimate: Estimate) -> Callable[..., int]:
+    def request(wildcards: Any, input: Any, attempt: int) -> int:
+        work = estimate(wildcards, input) if callable(estimate) else estimate
+        return math.ceil((base + work) * 2 ** (attempt - 1))
+
+    return request

@@ -1,0 +1,27 @@
+"""The steps that fit a data set's network."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from mglasso.dataset import Dataset
+from mglasso.estimation.fitting import fit_network
+from mglasso.estimation.settings import FitSettings
+from mglasso.solver import problem
+
+logger = logging.getLogger(__name__)
+
+
+def compile_kernels() -> None:
+    problem.compile_kernels()
+
+
+def fit(*, dataset: Path, network: Path, settings: dict[str, Any]) -> None:
+    data = Dataset.load(dataset)
+    fitted = fit_network(
+        data.blocks(), FitSettings(**settings), groups=data.groups, variables=data.variables
+    )
+    logger.info("%d edges; KKT residual %.1e.", len(fitted.pairs[0]), fitted.kkt_residual)
+    for note in fitted.notes:
+        logger.warning(note)
+    fitted.save(network)

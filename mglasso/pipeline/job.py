@@ -1,0 +1,54 @@
+"""Running one step as a job, with a log, and wording the failures that are not bugs."""
+
+import json
+import logging
+import time
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mglasso.errors import InputError
+
+logger = logging.getLogger("mglasso")
+FORESEEN = (InputError, OSError, MemoryError)
+
+
+def explain(error: BaseException) -> str:
+    """One of the `FORESEEN` errors, in words."""
+    if isinstance(error, MemoryError):
+        return f"Out of memory. Analyse fewer variables, or give the job more memory. {error}"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return str(error)
+
+
+def run_job(call: str, log: Path) -> int:
+    """Run the step that `calls.step_params` described, and return the exit status."""
+    terminal = logging.StreamHandler()
+    terminal.setLevel(logging.WARNING)
+    logging.basicConfig(format="%(message)s", handlers=[terminal])
+    logging.captureWarnings(True)
+    logging.raiseExceptions = False  # a full disk fails the log too, and is reported below
+    logger.setLevel(logging.INFO)
+    started = time.perf_counter()
+    try:
+        logging.root.addHandler(logging.FileHandler(log, "w", encoding="utf-8"))
+        logger.info(call)
+        _call_step(**json.loads(call))
+    except FORESEEN as error:
+        logger.error("\nmglasso: error in %s:\n%s\n", log.with_suffix(""), explain(error))
+        return 1
+    except Exception:
+        logger.exception("mglasso failed. This is a bug: please report it with %s.", log)
+        return 1
+    logger.info("Finished in %.2f s.", time.perf_counter() - started)
+    return 0
+
+
+def _call_step(step: str, files: dict[str, Any], settings: dict[str, Any]) -> None:
+    module, function = step.rsplit(".", 1)
+    paths = {
+        name: Path(file) if isinstance(file, str) else [Path(part) for part in file]
+        for name, file in files.items()
+    }
+    getattr(import_module(f"mglasso.pipeline.{module}"), function)(**paths, **settings)

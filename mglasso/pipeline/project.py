@@ -1,0 +1,36 @@
+"""Where the workflow's own files are, and how a new project is laid out from them."""
+
+import shutil
+from pathlib import Path
+
+from mglasso.errors import InputError
+
+PACKAGE = Path(__file__).parents[1]
+# A wheel carries the repository's workflow, config and profiles inside the package.
+ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
+SNAKEFILE = ROOT / "workflow/Snakefile"
+
+_EDITABLE = ("config/config.yaml", "config/README.md", "profiles/*/*", "resources/*")
+_HANDOVER = """\
+# The rules come from the installed package, so that they always match its code.
+from mglasso.pipeline.project import SNAKEFILE
+
+workflow.include(SNAKEFILE, overwrite_default_target=True)
+"""
+
+
+def locate(name: str) -> str:
+    """The working directory's own copy of a shipped file, or else the shipped one."""
+    return str(ROOT / name) if not Path(name).exists() and (ROOT / name).exists() else name
+
+
+def create(folder: Path) -> None:
+    """Lay out a project. Nothing is written if any of its files exists already."""
+    names = [path.relative_to(ROOT) for pattern in _EDITABLE for path in ROOT.glob(pattern)]
+    taken = [str(name) for name in [Path("Snakefile"), *names] if (folder / name).exists()]
+    if taken:
+        raise InputError(f"{folder} already holds {', '.join(taken)}. Choose a new folder.")
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(ROOT / name, folder / name)
+    (folder / "Snakefile").write_text(_HANDOVER)

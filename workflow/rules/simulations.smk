@@ -1,0 +1,8 @@
+rule simulations:
+    input:
+        [],
+
+
+rule demo_simulations:
+    input:
+        [],
