@@ -1,0 +1,82 @@
+"""From samples and labels to edges with intervals and tests, in one call."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from mglasso.dataset import Dataset
+from mglasso.errors import InputError
+from mglasso.estimation.estimator import MultiplicativeGraphicalLasso
+from mglasso.inference.differences import assess_differences
+from mglasso.inference.intervals import confidence_intervals
+from mglasso.inference.subsampling import replicate, selection_frequencies
+from mglasso.network import Network
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare_groups` found."""
+
+    edges: pd.DataFrame  # `network.edges()`, with intervals, p-values and q-values
+    p_value: float  # of the hypothesis that the groups do not differ anywhere
+    permutations: int  # the most that any test used
+    notes: list[str]
+    network: Network
+
+
+def compare_groups(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    estimator: Any = None,
+    subjects: ArrayLike | None = None,
+    replications: int = 0,
+    seed: int = 0,
+) -> Comparison:
+    """Fit the shared network, and say how sure each edge and each difference is.
+
+    Parameters
+    ----------
+    X : array or DataFrame of shape (n_samples, n_variables)
+    y : array of shape (n_samples,)
+        Each sample's group. Two groups or more.
+    estimator : MultiplicativeGraphicalLasso or GroupGraphicalLasso, optional
+        A copy of it is fitted. By default, the self-tuning multiplicative one.
+    subjects : array of shape (n_samples,), optional
+        Each sample's subject, if some samples are paired or repeated.
+    replications : int, default=0
+        If positive, this many half-samples are fitted to give each edge's `selection_frequency`.
+    seed : int, default=0
+        Seeds the permutations and the half-samples.
+    """
+    subject_names = None if subjects is None else _subject_names(subjects, X)
+    fitted = clone(MultiplicativeGraphicalLasso() if estimator is None else estimator).fit(X, y)
+    network = fitted.network_
+    values = np.asarray(X, dtype=float)
+    dataset = Dataset(
+        values=values,
+        samples=[str(row) for row in range(len(values))],
+        variables=network.variables,
+        groups=network.groups,
+        group_index=pd.Index(fitted.classes_).get_indexer(np.ravel(y)),
+        subjects=subject_names,
+    )
+    tests, whole = assess_differences(dataset, network, seed)
+    columns = [network.edges(), confidence_intervals(dataset, network), tests]
+    if replications > 0:
+        halves = replicate(dataset, network, ["1/2"], range(replications), seed)
+        columns.append(selection_frequencies(halves, network))
+    return Comparison(pd.concat(columns, axis=1), network=network, **whole)
+
+
+def _subject_names(subjects: ArrayLike, X: Any) -> list[str]:
+    names = np.asarray(subjects, dtype=object)
+    if names.shape != (len(X),):
+        raise InputError(f"subjects has shape {names.shape}, but X has {len(X)} samples.")
+    if pd.isna(names).any():
+        raise InputError("Some subjects are missing. Give each unpaired sample a name of its own.")
+    return [str(name) for name in names]

@@ -1,0 +1,85 @@
+"""What is left of variables once their neighbours in a graph are regressed out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mglasso.dataset import Dataset
+from mglasso.inference.subjects import subject_index
+from mglasso.network import Network
+
+NO_VARIANCE = 1e-7  # a mean square below this, of a standardised variable, is rounding error
+LARGEST_CORRELATION = 1 - 1e-6  # keeps Fisher's z finite, in single precision too
+_RIDGE = 1e-10  # lets constant and collinear neighbours through
+
+
+def standardise(block: np.ndarray) -> np.ndarray:
+    """Give each column mean 0 and variance 1, or make it 0 if it is constant."""
+    shifted = block - block[0]  # a constant column becomes exactly zero
+    spread = shifted.std(axis=0)
+    return (shifted - shifted.mean(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+class Neighbourhoods:
+    """Regressions of standardised (n, p) values on their neighbours in a network."""
+
+    def __init__(self, values: np.ndarray, network: Network) -> None:
+        self._variables = np.ascontiguousarray(values.T)
+        self._gram = self._variables @ self._variables.T / len(values)
+        self.adjacent = network.precision.any(axis=0)
+
+    def neighbours(self, *variables: int) -> np.ndarray:
+        """Every other variable that has an edge to one of `variables`."""
+        adjacent = self.adjacent[list(variables)].any(axis=0)
+        adjacent[list(variables)] = False
+        return np.flatnonzero(adjacent)
+
+    def residuals(self, *variables: int) -> np.ndarray:
+        """One row for each of `variables`, with the neighbours of them all regressed out."""
+        given = self.neighbours(*variables)
+        gram = self._gram[given[:, None], given] + _RIDGE * np.eye(len(given))
+        slopes = np.linalg.solve(gram, self._gram[given[:, None], variables])
+        return self._variables[list(variables)] - slopes.T @ self._variables[given]
+
+
+@dataclass(frozen=True)
+class LocalCorrelations:
+    """Each edge's correlation given its neighbours, from each group alone: (L, edges) arrays.
+
+    Where a group cannot estimate it, the correlation and its weight are 0 and its variance is ∞.
+    """
+
+    correlation: np.ndarray
+    weight: np.ndarray  # the inverse variance of Fisher's z, for independent Gaussian samples
+    variance: np.ndarray  # of Fisher's z, whatever the tails, with subjects as clusters
+
+
+def local_correlations(dataset: Dataset, network: Network) -> LocalCorrelations:
+    edges = np.transpose(network.pairs)
+    subject = subject_index(dataset)
+    estimates = np.empty((len(dataset.groups), len(edges), 3))
+    for l, block in enumerate(dataset.blocks()):
+        regressions = Neighbourhoods(standardise(block), network)
+        cluster = np.unique(subject[dataset.group_index == l], return_inverse=True)[1]
+        for k, edge in enumerate(edges):
+            estimates[l, k] = _estimate(regressions, edge, cluster)
+    return LocalCorrelations(*np.moveaxis(estimates, 2, 0))
+
+
+def _estimate(
+    regressions: Neighbourhoods, edge: np.ndarray, cluster: np.ndarray
+) -> tuple[float, float, float]:
+    unknown = 0.0, 0.0, np.inf
+    n, clusters = len(cluster), cluster.max() + 1
+    weight = n - len(regressions.neighbours(*edge)) - 3
+    if weight < 1 or clusters < 2:
+        return unknown
+    residuals = regressions.residuals(*edge)
+    squares = np.einsum("ij,ij->i", residuals, residuals) / n
+    if squares.min() < NO_VARIANCE:
+        return unknown
+    x, y = residuals / np.sqrt(squares)[:, None]
+    correlation = min(max(x @ y / n, -LARGEST_CORRELATION), LARGEST_CORRELATION)
+    influence = (x * y - correlation * (x * x + y * y) / 2) / (1 - correlation**2)
+    totals = np.bincount(cluster, influence)
+    return correlation, weight, totals @ totals / (n * weight) * clusters / (clusters - 1)
