@@ -20,7 +20,7 @@ SIGNS = {
     "negative": Meaning("Negative", "#0072b2"),
     "mixed": Meaning("Sign differs between groups", "#3e4c59", dashed=True),
 }
-THINNEST, THICKEST = 0.35, 4.0  # points
+THINNEST, THICKEST = 0.35, 3.6  # points
 PLAIN_NODE = "#7b8794"
 # Paul Tol's muted colours.
 _MODULE_COLOURS = (

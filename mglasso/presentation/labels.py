@@ -9,6 +9,7 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from mglasso.presentation.style import FONT
 
 FONT_SIZE = 8.0
+_FOREIGN_LETTER = 1.2  # ems allowed for a letter that another font has to supply
 
 
 def shorten(name: str, limit: int = 28) -> str:
@@ -31,6 +32,8 @@ def text_widths(texts: Sequence[str], size: float = FONT_SIZE) -> np.ndarray:
     font.set_size(size, 72)
     advance = {
         letter: font.load_char(ord(letter)).linearHoriAdvance / 65536
+        if font.get_char_index(ord(letter))
+        else _FOREIGN_LETTER * size
         for letter in set("".join(texts))
     }
     return np.array([sum(advance[letter] for letter in text) for text in texts], dtype=float)

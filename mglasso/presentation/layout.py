@@ -9,13 +9,14 @@ import numpy as np
 from mglasso.files import load_archive, save_archive
 from mglasso.network import Network
 from mglasso.presentation.labels import distinct_labels, text_widths
-from mglasso.presentation.placement import flow, separate, spread
+from mglasso.presentation.placement import flow, separate, spread, unclutter
 
 MAX_DRAWN = 1000  # beyond this a labelled picture cannot be read
 NODE_RADIUS = 4.5
 SHELF_CAPTION = "Without an edge in the fit to all samples"
 _BOX_HEIGHT = 25.0  # a node above or below its label, with a margin
-_LABEL_DISTANCE = 10.5
+_LABEL_OFFSET = (0, 5.25)  # from the box's centre; the node is as far the other way
+_MAX_UNCLUTTERED = 60_000  # nodes × edges; denser pictures leave nowhere clear to move to
 _MIN_WIDTH = 480.0
 _ASPECT = 1.45
 
@@ -53,22 +54,21 @@ def arrange(network: Network, seed: int = 0) -> Layout:
     every_label = distinct_labels(network.variables)
     labels = [every_label[k] for k in drawn]
     sizes = np.column_stack([text_widths(labels) + 12, np.full(len(labels), _BOX_HEIGHT)])
-    centres, sides = np.zeros_like(sizes), np.ones(len(labels))
+    centres, offsets = np.zeros_like(sizes), np.full_like(sizes, _LABEL_OFFSET)
     linked = adjacency.any(axis=1)
     alone = ~linked
 
     extent = np.zeros(2)
     if linked.any():
         graph = adjacency[np.ix_(linked, linked)]
-        centres[linked] = _place_graph(graph, sizes[linked], np.random.default_rng(seed))
-        sides[linked] = _quieter_sides(graph, centres[linked])
+        rng = np.random.default_rng(seed)
+        centres[linked], offsets[linked] = _place_graph(graph, sizes[linked], rng)
         extent = (centres + sizes / 2)[linked].max(axis=0)
     width = max(_MIN_WIDTH, extent[0], np.sqrt(_ASPECT * sizes.prod(axis=1).sum()))
     centres[linked, 0] += (width - extent[0]) / 2
     shelf = extent[1] + 10 * linked.any()
     centres[alone] = _place_rows(sizes[alone, 0], width) + np.array([0, shelf + 20])
 
-    offsets = np.outer(sides, [0, _LABEL_DISTANCE / 2])
     height = centres[:, 1].max() + _BOX_HEIGHT / 2
     return Layout(
         drawn,
@@ -90,24 +90,24 @@ def _best_connected(network: Network) -> tuple[np.ndarray, np.ndarray]:
     return drawn, adjacency
 
 
-def _place_graph(adjacency: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Centres of the boxes of variables that have edges, starting from the origin."""
-    targets = spread(adjacency, rng)
-    targets -= targets.mean(axis=0)
-    targets = targets @ np.linalg.svd(targets, full_matrices=False)[2].T  # longest across
-    targets /= np.maximum(targets.std(axis=0), 0.25 * targets.std())
-    crowding = np.interp(len(sizes), [50, 500], [0.28, 0.4])  # the share of the area in boxes
+def _place_graph(
+    adjacency: np.ndarray, sizes: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """For variables that have edges, their boxes' centres and their labels' offsets from those."""
+    crowding = np.interp(len(sizes), [10, 50, 500], [0.15, 0.27, 0.4])  # the area's share in boxes
     radius = np.sqrt(sizes.prod(axis=1).sum() / crowding / np.pi)
-    stretch = np.sqrt([_ASPECT, 1 / _ASPECT])
-    centres = separate(targets * stretch * radius / 2, sizes)
-    return centres - (centres - sizes / 2).min(axis=0)
+    centres = separate(spread(adjacency, rng) * radius * np.sqrt([_ASPECT, 1 / _ASPECT]), sizes)
+    offsets = np.outer(_quieter_sides(adjacency, centres), _LABEL_OFFSET)
+    if len(sizes) * adjacency.sum() / 2 <= _MAX_UNCLUTTERED:
+        centres = unclutter(centres, sizes, -offsets, adjacency)
+    return centres - (centres - sizes / 2).min(axis=0), offsets
 
 
 def _quieter_sides(adjacency: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """1 to label a node below and −1 above, whichever hides fewer of its edges."""
     x, y = centres.T
     downward = np.sin(np.arctan2(y - y[:, None], x - x[:, None]))
-    return np.where((adjacency * downward).sum(axis=1) > 0, -1.0, 1.0)
+    return np.where((adjacency * downward**3).sum(axis=1) > 0, -1.0, 1.0)
 
 
 def _place_rows(widths: np.ndarray, line_width: float) -> np.ndarray:

@@ -22,6 +22,7 @@ from mglasso.solver.matrices import partial_correlations
 
 _MISSED = Meaning("Only in the fit to all samples", "#b8c1cc", dashed=True)
 _KEY_LINE = 15.0
+_KEY_SIZES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
 
 
 @dataclass(frozen=True)
@@ -153,12 +154,12 @@ def _draw_nodes(sheet: Sheet, layout: Layout, colours: list[str]) -> None:
 
 def _draw_edge_key(sheet: Sheet, kinds: list[Meaning], full: float, averaged: bool) -> None:
     sheet.paragraph(
-        "Partial correlation: its sign by colour and its size"
-        f"{', averaged over the groups,' if averaged else ''} by width",
+        "Colour is the partial correlation's sign, and width its size"
+        f"{', averaged over the groups' if averaged else ''}.",
         FONT_SIZE,
         MUTED,
     )
-    sizes = np.array([float(f"{full * share:.1g}") for share in (0.2, 0.5, 1)])
+    sizes = _KEY_SIZES[full >= _KEY_SIZES][-3:]
     entries = [(kind, 1.8) for kind in kinds] + [
         (Meaning(f"{size:g}", MUTED), width)
         for size, width in zip(sizes, encoding.edge_widths(sizes, full), strict=True)

@@ -7,23 +7,24 @@ import numpy as np
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
-def spread(adjacency: np.ndarray, rng: np.random.Generator, steps: int = 250) -> np.ndarray:
-    """Positions that fill a disc of radius about 1, with neighbours close together.
+def spread(adjacency: np.ndarray, rng: np.random.Generator, steps: int = 200) -> np.ndarray:
+    """Positions that fill the unit disc evenly, with neighbours close together.
 
-    Repulsion that falls as 1/distance, against a pull to the centre, gives an even density and
-    keeps separate components in view. Springs are weaker at hubs, which leaves them room.
+    Repulsion against a pull to the centre keeps separate components in view. Springs are weaker
+    at hubs, and level off with length, so that a few long edges do not crush the rest.
     """
     n = len(adjacency)
     degree = adjacency.sum(axis=1)
     springs = (3 * np.sqrt(n) * adjacency / np.sqrt(np.outer(degree, degree))).astype(np.float32)
     positions = _untangled_start(springs, rng).astype(np.float32)
-    stiffness = 2 + springs.sum(axis=1, keepdims=True)
     for reach in np.geomspace(0.3, 0.01, steps, dtype=np.float32):
         x, y = positions.T
-        coupling = (1 / n) / ((x[:, None] - x) ** 2 + (y[:, None] - y) ** 2 + 0.02 / n) - springs
+        squared = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
+        pull = springs / (1 + 5 * np.sqrt(squared))
+        coupling = 1 / (n * squared + 0.02) - pull
         force = positions * (coupling.sum(axis=1, keepdims=True) - 1) - coupling @ positions
-        positions += np.clip(force / stiffness, -reach, reach)
-    return positions.astype(float)
+        positions += np.clip(force / (3 + pull.sum(axis=1, keepdims=True)), -reach, reach)
+    return _even_out(positions.astype(float))
 
 
 def _untangled_start(springs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -32,28 +33,75 @@ def _untangled_start(springs: np.ndarray, rng: np.random.Generator) -> np.ndarra
     walk = springs / springs.sum(axis=1, keepdims=True)
     for _ in range(60):
         positions = (positions + walk @ positions) / 2
-    return np.linalg.qr(positions - positions.mean(axis=0))[0] * np.sqrt(len(springs)) / 2
+    return _even_out(positions)
+
+
+def _even_out(positions: np.ndarray) -> np.ndarray:
+    """Keep each point's bearing and its rank in distance from the centre, at an even density."""
+    x, y = (positions - np.median(positions, axis=0)).T
+    radius = np.sqrt((np.hypot(x, y).argsort().argsort() + 0.5) / len(x))
+    return _polar(radius, np.arctan2(y, x))
+
+
+def _polar(radius: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+def _spiral(turns: np.ndarray) -> np.ndarray:
+    """Evenly spaced offsets, in points, in order of distance."""
+    return _polar(5 * np.sqrt(turns), turns * _GOLDEN_ANGLE)
+
+
+def _free(
+    places: np.ndarray, size: np.ndarray, centres: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Whether a box of this size, at each of the places, would be clear of all the others."""
+    apart = np.abs(places[:, None] - centres) >= (sizes + size) / 2
+    return (apart[..., 0] | apart[..., 1]).all(axis=1)
 
 
 def separate(targets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Centres for boxes: each in turn takes the free place nearest to its target."""
     centres = np.empty_like(targets)
     for k, target in enumerate(targets):
-        clearance = (sizes[:k] + sizes[k]) / 2
         for start in count(0, 32):
             places = target + _spiral(np.arange(start, start + 32))
-            apart = np.abs(places[:, None] - centres[:k]) >= clearance
-            free = (apart[..., 0] | apart[..., 1]).all(axis=1)
+            free = _free(places, sizes[k], centres[:k], sizes[:k])
             if free.any():
                 centres[k] = places[free.argmax()]
                 break
     return centres
 
 
-def _spiral(turns: np.ndarray) -> np.ndarray:
-    """Evenly spaced offsets, in points, in order of distance."""
-    angle = turns * _GOLDEN_ANGLE
-    return 5 * np.sqrt(turns)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+def unclutter(
+    centres: np.ndarray, sizes: np.ndarray, node_offsets: np.ndarray, adjacency: np.ndarray
+) -> np.ndarray:
+    """Nudge the boxes so that few edges graze a node that is not theirs, and seem to end there."""
+    centres, anchors = centres.copy(), centres
+    pairs = np.argwhere(np.triu(adjacency))
+    nudges = _spiral(np.arange(40))
+    for k in np.tile(np.arange(len(centres)), 2):
+        others = np.arange(len(centres)) != k
+        places = np.vstack([centres[k], anchors[k] + nudges])
+        places = places[_free(places, sizes[k] - 1e-6, centres[others], sizes[others])]
+        nodes = (centres + node_offsets) @ [1, 1j]
+        trials = ((places + node_offsets[k]) @ [1, 1j])[:, None]
+        starts, ends = nodes[pairs[(pairs != k).all(axis=1)]].T
+        cost = (
+            _grazing(trials, starts, ends).sum(axis=1)
+            + _grazing(nodes[others], trials[..., None], nodes[adjacency[k], None]).sum(axis=(1, 2))
+            + (np.maximum(0, 1 - np.abs(trials - nodes[others]) / 45) ** 2).sum(axis=1) * 3
+            + np.hypot(*(places - anchors[k]).T) / 150
+        )
+        centres[k] = places[cost.argmin()]
+    return centres
+
+
+def _grazing(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """From 1 for a point on a segment to 0 for one well clear of it. All are complex numbers."""
+    relative = (points - starts) / (ends - starts)
+    beside = np.abs(relative.real - 0.5) < 0.499
+    return beside * np.maximum(0, 1 - np.abs(relative.imag) * np.abs(ends - starts) / 12)
 
 
 def flow(widths: np.ndarray, line_width: float) -> tuple[np.ndarray, np.ndarray]:

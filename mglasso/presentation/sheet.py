@@ -37,12 +37,12 @@ class Sheet:
         """Write one line, centred vertically on `place`."""
         x, y = self._shift(place)
         baseline = y + 0.36 * size
-        self._figure.text(
-            x, baseline, plain(text), size=size, transform=self._transform, zorder=3, **style
-        )
+        artist = self._figure.text(x, baseline, plain(text), size=size, zorder=3, **style)
+        artist.set_transform(self._transform)
+        artist.set_fontfeatures(["-liga"])  # a ligature makes a PDF embed the font a second time
 
     def paragraph(self, text: str, size: float, colour: str = INK) -> None:
-        words = text.split()
+        words = text.split(" ")
         _, lines = flow(text_widths([f"{word} " for word in words], size), self.width)
         for line in np.unique(lines):
             content = " ".join(word for word, k in zip(words, lines, strict=True) if k == line)

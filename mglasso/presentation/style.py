@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 from mglasso.files import atomic
 
@@ -17,12 +18,14 @@ PALETTE = (
     *("#882255", "#999933", "#332288"),
 )
 FONT = "DejaVu Sans"  # comes with matplotlib, so figures are the same everywhere
-DPI = 200
+DPI = 160
+_EAST_ASIAN_FONTS = {"Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei"}  # if installed
 
 _STYLE: dict[Any, Any] = {
-    "font.family": FONT,
+    "font.family": [FONT, *sorted(_EAST_ASIAN_FONTS.intersection(fontManager.get_font_names()))],
     "font.size": 9,
     "text.color": INK,
+    "text.hinting": "no_hinting",  # quicker, and as wide in PNG as in PDF
     "axes.edgecolor": MUTED,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
@@ -49,7 +52,7 @@ _STYLE: dict[Any, Any] = {
 # Without dates, the same result gives the same bytes.
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".pdf": {"metadata": {"CreationDate": None}},
-    ".png": {"pil_kwargs": {"compress_level": 3}},
+    ".png": {"pil_kwargs": {"compress_level": 1}},
 }
 
 

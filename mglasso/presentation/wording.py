@@ -18,7 +18,12 @@ def listed(items: Sequence[str]) -> str:
 
 
 def group_sizes(groups: Sequence[str], sizes: Sequence[int]) -> str:
-    return listed([f"{group} (n = {n:,})" for group, n in zip(groups, sizes, strict=True)])
+    return listed(
+        [
+            f"{group} (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{n:,})"
+            for group, n in zip(groups, sizes, strict=True)
+        ]
+    )
 
 
 def alerts(dataset: Dataset, network: Network | None = None) -> list[str]:
