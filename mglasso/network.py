@@ -27,6 +27,12 @@ class Network:
     settings: dict[str, Any] = field(default_factory=dict)  # as given, with the penalties chosen
     path: list[dict[str, Any]] = field(default_factory=list)  # a record per candidate tried
     notes: list[str] = field(default_factory=list)  # cautions for the reader, in sentences
+    units: np.ndarray | float = 1.0  # (L, p): what the variables were divided by before the fit
+
+    @property
+    def precision_in_data_units(self) -> np.ndarray:
+        units = np.broadcast_to(self.units, self.precision.shape[:2])
+        return self.precision / (units[:, :, None] * units[:, None, :])
 
     @property
     def theta(self) -> np.ndarray:
@@ -71,8 +77,8 @@ class Network:
 
     def save(self, path: Path) -> None:
         header = asdict(self)
-        precision = header.pop("precision")
-        save_archive(path, header, precision=precision)
+        arrays = {name: header.pop(name) for name in ("precision", "units")}
+        save_archive(path, header, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -1,61 +1,64 @@
 """From the groups' samples or covariances to a named network."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from mglasso.estimation import checks
+from mglasso.estimation.moments import Moments
 from mglasso.estimation.settings import FitSettings
+from mglasso.estimation.tuning import estimate
 from mglasso.network import Network
-from mglasso.solver.penalties import UNPENALISED, Group, Multiplicative
-from mglasso.solver.problem import Problem
+
+_DEFAULTS = FitSettings()
 
 
 def fit_network(
-    blocks: list[np.ndarray],
-    settings: FitSettings,
+    blocks: Sequence[ArrayLike],
+    settings: FitSettings = _DEFAULTS,
     *,
-    groups: list[str] | None = None,
-    variables: list[str] | None = None,
+    groups: Sequence[str] | None = None,
+    variables: Sequence[str] | None = None,
 ) -> Network:
-    """Fit one network to each group's (n_l, p) samples."""
-    centred = [block - block[0] for block in blocks]
-    covariances = np.array([np.atleast_2d(np.cov(x, rowvar=False, bias=True)) for x in centred])
-    sizes = [len(block) for block in blocks]
-    return fit_covariances(covariances, sizes, settings, groups=groups, variables=variables)
+    """Fit one network to each group's (n_l, p) samples. Cautions go in its `notes`."""
+    names = checks.name_axes(blocks, groups, variables)
+    arrays = [np.asarray(block, dtype=float) for block in blocks]
+    checks.check_samples(arrays, settings, names)
+    return _network(Moments.of_samples(arrays, settings.standardize), settings, names, arrays)
 
 
 def fit_covariances(
-    covariances: np.ndarray,
-    sample_sizes: list[int],
-    settings: FitSettings,
+    covariances: Sequence[ArrayLike] | np.ndarray,
+    sample_sizes: ArrayLike,
+    settings: FitSettings = _DEFAULTS,
     *,
-    groups: list[str] | None = None,
-    variables: list[str] | None = None,
+    groups: Sequence[str] | None = None,
+    variables: Sequence[str] | None = None,
 ) -> Network:
-    """Fit one network to (L, p, p) covariances with divisor n_l."""
-    if settings.tunes:
-        raise NotImplementedError("Give lam or c1.")
-    covariances, sizes = np.array(covariances, dtype=float), np.array(sample_sizes)
-    n_groups, p, _ = covariances.shape
-    variances = np.einsum("lii->li", covariances)
-    variances[variances == 0] = 1
-    if settings.standardize:
-        scale = np.sqrt(variances)
-        covariances /= scale[:, :, None] * scale[:, None, :]
-    rate = float(np.sqrt(np.log(p) / sizes.min()))
-    lam = n_groups * (settings.c1 or 0) * rate if settings.lam is None else settings.lam
-    mu = (1 if settings.c2 is None else settings.c2) * rate if settings.mu is None else settings.mu
-    problem = Problem(covariances, sizes / sizes.mean() if settings.weights == "size" else None)
-    solution = problem.solve((Group if settings.penalty == "group" else Multiplicative)(lam, mu))
-    if settings.refits:
-        support = solution.precision.any(axis=0)
-        solution = problem.solve(UNPENALISED, support=support, start=solution)
+    """Fit one network to (L, p, p) covariances with divisor n_l, of samples taken as Gaussian."""
+    names = checks.name_axes(covariances, groups, variables)
+    arrays = [np.asarray(matrix, dtype=float) for matrix in covariances]
+    sizes = np.asarray(sample_sizes, dtype=float)
+    checks.check_covariances(arrays, sizes, settings, names)
+    moments = Moments.of_covariances(np.array(arrays), sizes.astype(int), settings.standardize)
+    return _network(moments, settings, names, [])
+
+
+def _network(
+    moments: Moments, settings: FitSettings, names: checks.Names, blocks: list[np.ndarray]
+) -> Network:
+    fit = estimate(moments, settings, blocks)
     return Network(
-        precision=solution.precision,
-        groups=groups or [str(l) for l in range(n_groups)],
-        variables=variables or [f"x{i}" for i in range(p)],
-        sample_sizes=sizes.tolist(),
-        converged=solution.converged,
-        kkt_residual=solution.kkt_residual,
-        settings=asdict(settings) | {"chosen_lam": lam, "chosen_mu": mu},
+        precision=fit.solution.precision,
+        groups=names.groups,
+        variables=names.variables,
+        sample_sizes=moments.sizes.tolist(),
+        converged=fit.solution.converged,
+        kkt_residual=fit.solution.kkt_residual,
+        settings=asdict(settings) | fit.record | {"newton_steps": fit.solution.iterations},
+        path=fit.path,
+        notes=checks.cautions(moments, names),
+        units=moments.units,
     )

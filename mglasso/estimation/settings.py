@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 
 from mglasso.errors import InputError
 
+MIN_GROUP_SIZE = 8  # for tuning; a fixed penalty needs only two samples a group
+
 _CHOICES = {
     "penalty": ("multiplicative", "group"),
     "tuning": ("refit_ebic", "ebic", "cv"),
@@ -38,6 +40,7 @@ class FitSettings:
     stepwise: bool = True
     standardize: bool = True
     ebic_gamma: float = 0.5
+    false_edges: float = 0.05
     folds: int = 5
     seed: int = 0
     tol: float = 1e-7
@@ -46,7 +49,7 @@ class FitSettings:
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {choices}")
-        for name in (*_OPTIONAL_NUMBERS, "ebic_gamma", "tol"):
+        for name in (*_OPTIONAL_NUMBERS, "ebic_gamma", "false_edges", "tol"):
             value = getattr(self, name)
             unset = value is None and name in _OPTIONAL_NUMBERS
             valid = unset or (isinstance(value, Real) and 0 <= float(value) < math.inf)
@@ -66,6 +69,14 @@ class FitSettings:
     @property
     def tunes(self) -> bool:
         return self.lam is None and self.c1 is None
+
+    @property
+    def cross_validates(self) -> bool:
+        return self.tunes and self.tuning == "cv"
+
+    @property
+    def fixes_mu(self) -> bool:
+        return self.mu is not None or self.c2 is not None
 
     @property
     def refits(self) -> bool:

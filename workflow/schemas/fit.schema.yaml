@@ -43,6 +43,12 @@ properties:
     description: EBIC's γ (default 0.5). A larger one gives fewer edges.
     type: number
     minimum: 0
+  false_edges:
+    description: >-
+      How many false edges refit_ebic may expect among unrelated variables (default 0.05). A larger
+      number gives more edges.
+    type: number
+    minimum: 0
   folds:
     description: Folds of cross-validation (default 5).
     type: integer

@@ -1,0 +1,88 @@
+"""Three scores for a candidate penalty. Each is a deviance, so lower is better."""
+
+import math
+
+import numpy as np
+
+from mglasso.estimation.evidence import BARTLETT, Sample
+from mglasso.estimation.moments import Moments
+from mglasso.estimation.search import SEARCH_TOL, count_edges, support_of
+from mglasso.estimation.settings import FitSettings
+from mglasso.solver.penalties import UNPENALISED
+from mglasso.solver.problem import Problem
+from mglasso.solver.solution import Solution
+
+
+class PaperEbic:
+    """The paper's equation 8, with each group's likelihood multiplied by its size."""
+
+    def __init__(self, moments: Moments, settings: FitSettings) -> None:
+        self._sizes = sizes = moments.sizes
+        extension = 4 * settings.ebic_gamma * math.log(moments.n_variables)
+        self._price = (len(sizes) + 1) * (math.log(sizes.sum()) + extension)
+
+    def __call__(self, solutions: list[Solution]) -> float:
+        edges = count_edges(support_of(solutions[0]))
+        return float(self._sizes @ solutions[0].losses + edges * self._price)
+
+
+class RefitEbic:
+    """The EBIC of a candidate's unpenalised refit, less that of the empty graph."""
+
+    def __init__(self, sample: Sample, price: float, settings: FitSettings) -> None:
+        self._sample, self._price, self._max_iter = sample, price, settings.max_iter
+        self._problem = Problem(sample.correlations, check=False)
+        self._last: Solution | None = None
+
+    def __call__(self, solutions: list[Solution]) -> float:
+        support = support_of(solutions[0])
+        if not support.any():
+            return 0.0
+        degree = support.sum(axis=1)
+        given = np.minimum.outer(degree, degree)[support] - 1  # as in each edge's own test
+        if given.max() + BARTLETT >= self._sample.sizes.min():
+            return math.inf  # the smallest group could be fitted exactly
+        fit = self._problem.solve(
+            UNPENALISED, support=support, start=self._last, tol=SEARCH_TOL, max_iter=self._max_iter
+        )
+        if not fit.converged:
+            return math.inf
+        self._last = fit
+        information = (self._sample.sizes - given.mean() - BARTLETT) / self._sample.inflation
+        return float(information @ (fit.losses - len(support)) + count_edges(support) * self._price)
+
+
+class HeldOutDeviance:
+    """Twice the negative log likelihood of each fold, under the fit to the other folds.
+
+    Folds are drawn within groups, and standardised with the others' means and spreads.
+    """
+
+    def __init__(self, blocks: list[np.ndarray], settings: FitSettings) -> None:
+        # A generator for each group keeps the folds the same whatever the groups' order.
+        folds = [
+            np.random.default_rng(settings.seed).permutation(len(block)) % settings.folds
+            for block in blocks
+        ]
+        self.training: list[Moments] = []
+        self._held_out: list[list[np.ndarray]] = []
+        for k in range(settings.folds):
+            kept = [block[fold != k] for block, fold in zip(blocks, folds, strict=True)]
+            moments = Moments.of_samples(kept, settings.standardize)
+            groups = zip(blocks, folds, kept, moments.units, strict=True)
+            self.training.append(moments)
+            self._held_out.append(
+                [(x[fold == k] - rest.mean(axis=0)) / unit for x, fold, rest, unit in groups]
+            )
+
+    def __call__(self, solutions: list[Solution]) -> float:
+        return sum(
+            float(deviances(rows, precision).sum())
+            for blocks, solution in zip(self._held_out, solutions[1:], strict=True)
+            for rows, precision in zip(blocks, solution.precision, strict=True)
+        )
+
+
+def deviances(centred: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Twice each row's negative Gaussian log likelihood, without its constant."""
+    return np.einsum("ki,ki->k", centred @ precision, centred) - np.linalg.slogdet(precision)[1]

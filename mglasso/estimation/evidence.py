@@ -1,0 +1,168 @@
+"""Kernels that test single edges of a graph, without refitting it.
+
+If i and j are not joined, they are independent given i's neighbours, and independent outright if no
+path links them. So an edge's likelihood-ratio test needs only a partial correlation in each group.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mglasso.solver.compilation import kernel
+
+# With k variables given, (n − k − 2.5) · −log(1 − r²) follows χ² closely even at n = 8.
+BARTLETT = 2.5
+_LARGEST_CORRELATION = 1 - 1e-12
+
+
+class Sample(NamedTuple):
+    correlations: np.ndarray  # (L, p, p), positive definite
+    sizes: np.ndarray
+    inflation: np.ndarray
+
+
+class Graph(NamedTuple):
+    joined: np.ndarray  # (p, p) bool
+    neighbours: np.ndarray  # row i starts with i's neighbours
+    degree: np.ndarray
+
+
+@kernel
+def toggle(graph: Graph, i: int, j: int) -> None:
+    """Add the edge if it is absent, and drop it if it is present."""
+    for node, other in ((i, j), (j, i)):
+        row = graph.neighbours[node]
+        if graph.joined[node, other]:
+            graph.degree[node] -= 1
+            for slot in range(graph.degree[node]):
+                if row[slot] == other:
+                    row[slot] = row[graph.degree[node]]
+        else:
+            row[graph.degree[node]] = other
+            graph.degree[node] += 1
+        graph.joined[node, other] = not graph.joined[node, other]
+
+
+@kernel
+def _linked_indirectly(graph: Graph, i: int, j: int) -> bool:
+    """Whether a path of two or more edges leads from i to j."""
+    seen, queue = np.zeros(len(graph.degree), np.bool_), np.empty(len(graph.degree), np.int64)
+    seen[i] = seen[j] = True
+    queue[0], head, tail = i, 0, 1
+    while head < tail:
+        for node in graph.neighbours[queue[head], : graph.degree[queue[head]]]:
+            if not seen[node]:
+                if graph.joined[j, node]:
+                    return True
+                seen[node], queue[tail] = True, node
+                tail += 1
+        head += 1
+    return False
+
+
+@kernel
+def _partial_correlations(correlation: np.ndarray, order: np.ndarray, k: int) -> np.ndarray:
+    """Those of order[k] with each later variable, given the first k, by Cholesky's steps."""
+    factor, unexplained = np.empty((k + 1, len(order))), np.ones(len(order))
+    for a in range(k + 1):
+        row, root = factor[a], np.sqrt(unexplained[a])
+        for t in range(len(order)):
+            row[t] = correlation[order[a], order[t]]
+        for b in range(a):
+            weight = factor[b, a]
+            for t in range(len(order)):
+                row[t] -= weight * factor[b, t]
+        for t in range(len(order)):
+            row[t] /= root if a < k else root * np.sqrt(unexplained[t])
+            unexplained[t] -= row[t] ** 2
+    return factor[k, k + 1 :]
+
+
+@kernel
+def _deviances(sample: Sample, order: np.ndarray, k: int) -> np.ndarray:
+    """What a free and a tied edge from order[k] to each later variable would explain."""
+    deviances = np.zeros((len(order) - k - 1, 2))
+    total = 0.0
+    for l in range(len(sample.sizes)):
+        information = (sample.sizes[l] - k - BARTLETT) / sample.inflation[l]
+        if information > 0:
+            total += information
+            for t, r in enumerate(_partial_correlations(sample.correlations[l], order, k)):
+                gain = -np.log(1 - min(r * r, _LARGEST_CORRELATION))
+                deviances[t, 0] += information * gain
+                deviances[t, 1] += information * np.copysign(np.sqrt(gain), r)
+    for t in range(len(deviances)):
+        deviances[t, 1] = deviances[t, 1] ** 2 / total if total > 0 else 0.0
+    return deviances
+
+
+@kernel
+def _pair_deviances(sample: Sample, graph: Graph, i: int, j: int) -> tuple[float, float]:
+    """Test from the end with fewer neighbours. If they have as many, the weaker test counts."""
+    free = tied = np.inf
+    linked = _linked_indirectly(graph, i, j)
+    for node, other in ((i, j), (j, i)):
+        if graph.degree[node] <= graph.degree[other]:
+            order, k = np.empty(graph.degree[node] + 2, np.int64), np.int64(0)
+            for neighbour in graph.neighbours[node, : graph.degree[node]]:
+                if linked and neighbour != other:
+                    order[k] = neighbour
+                    k += 1
+            order[k], order[k + 1] = node, other
+            deviances = _deviances(sample, order[: k + 2], k)
+            free, tied = min(free, deviances[0, 0]), min(tied, deviances[0, 1])
+    return free, tied
+
+
+@kernel
+def pair_deviances(sample: Sample, graph: Graph, pairs: np.ndarray) -> np.ndarray:
+    """What each of the (m, 2) pairs explains as a free edge and as a tied one."""
+    deviances = np.empty((len(pairs), 2))
+    for m in range(len(pairs)):
+        deviances[m, 0], deviances[m, 1] = _pair_deviances(sample, graph, pairs[m, 0], pairs[m, 1])
+    return deviances
+
+
+@kernel
+def screen(sample: Sample, graph: Graph, nodes: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    """Each node's gain over `prices` from a new edge to every variable with as many neighbours.
+
+    It conditions on all the node's neighbours, even where no path makes that necessary.
+    """
+    p = len(graph.degree)
+    gains, order = np.zeros((len(nodes), p)), np.empty(p, np.int64)
+    for m, node in enumerate(nodes):
+        k = graph.degree[node]
+        for slot in range(k):
+            order[slot] = graph.neighbours[node, slot]
+        order[k], end = node, k + 1
+        for other in range(p):
+            if other != node and not graph.joined[node, other] and graph.degree[other] >= k:
+                order[end] = other
+                end += 1
+        deviances = _deviances(sample, order[:end], k)
+        for t in range(len(deviances)):
+            gain = max(deviances[t, 0] - prices[0], deviances[t, 1] - prices[1])
+            gains[m, order[k + 1 + t]] = gain
+    return gains
+
+
+@kernel
+def revise(
+    sample: Sample, graph: Graph, pairs: np.ndarray, prices: np.ndarray, moves: np.ndarray
+) -> np.ndarray:
+    """Test each pair in turn, and add or drop it as its test says. Return the nodes touched.
+
+    `moves` counts each pair's changes.
+    """
+    touched = np.zeros(len(graph.degree), np.bool_)
+    for m in range(len(pairs)):
+        i, j = pairs[m, 0], pairs[m, 1]
+        if touched[i] and not graph.joined[i, j]:
+            continue  # its place in the queue is out of date
+        free, tied = _pair_deviances(sample, graph, i, j)
+        if (free > prices[0] or tied > prices[1]) != graph.joined[i, j]:
+            toggle(graph, i, j)
+            touched[i] = touched[j] = True
+            moves[i, j] = moves[j, i] = moves[i, j] + 1
+    return touched

@@ -1,0 +1,99 @@
+"""All that a fit needs to know of the groups' samples."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+_ROUNDING = 8 * np.finfo(float).eps
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Each group's correlations, standard deviations and size.
+
+    A variable that is constant in a group counts there as unrelated to all others, with the
+    spread that it has in the other groups.
+    """
+
+    correlations: np.ndarray  # (L, p, p)
+    spreads: np.ndarray  # (L, p) standard deviations, zero for a constant
+    sizes: np.ndarray
+    inflation: np.ndarray  # how many times noisier the correlations are than Gaussian data's
+    standardize: bool
+
+    @classmethod
+    def of_samples(cls, blocks: list[np.ndarray], standardize: bool) -> Self:
+        scores, spreads = zip(*map(_scores_and_spread, blocks), strict=True)
+        correlations = np.array([z.T @ z / len(z) for z in scores])
+        inflation = np.array(list(map(_tail_inflation, scores, correlations)))
+        np.einsum("lii->li", correlations)[:] = 1.0
+        sizes = np.array([len(block) for block in blocks])
+        return cls(correlations, np.array(spreads), sizes, inflation, standardize)
+
+    @classmethod
+    def of_covariances(cls, covariances: np.ndarray, sizes: np.ndarray, standardize: bool) -> Self:
+        spreads = np.sqrt(np.einsum("lii->li", covariances))
+        correlations = covariances / outer(np.where(spreads > 0, spreads, 1.0))
+        correlations = (correlations + correlations.transpose(0, 2, 1)) / 2
+        np.einsum("lii->li", correlations)[:] = 1.0
+        return cls(correlations, spreads, sizes, np.ones(len(sizes)), standardize)
+
+    @property
+    def n_variables(self) -> int:
+        return self.spreads.shape[1]
+
+    @property
+    def units(self) -> np.ndarray:
+        """What each group's variables are divided by to reach the scale that is fitted."""
+        return _filled(self.spreads) if self.standardize else np.ones_like(self.spreads)
+
+    @property
+    def covariances(self) -> np.ndarray:
+        return self.on_fitted_scale(self.correlations)
+
+    def on_fitted_scale(self, correlations: np.ndarray) -> np.ndarray:
+        return correlations if self.standardize else correlations * outer(_filled(self.spreads))
+
+
+def outer(vectors: np.ndarray) -> np.ndarray:
+    """Each row's outer product with itself."""
+    return vectors[:, :, None] * vectors[:, None, :]
+
+
+def standardise(block: np.ndarray) -> np.ndarray:
+    """Give each column mean 0 and variance 1. A constant column becomes zeros."""
+    return _scores_and_spread(block)[0]
+
+
+def _scores_and_spread(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, high = block.min(axis=0), block.max(axis=0)
+    varies = high - low > _ROUNDING * np.maximum(-low, high)
+    # Dividing by the range first keeps the squares from overflowing or vanishing.
+    scores = (block - low) / np.where(varies, high - low, np.inf)
+    scores -= scores.mean(axis=0)
+    spread = np.sqrt(np.einsum("ki,ki->i", scores, scores) / len(block))
+    scores /= np.where(varies, spread, 1.0)
+    return scores, spread * (high - low)
+
+
+def _filled(spreads: np.ndarray) -> np.ndarray:
+    """Replace each zero by the variable's mean spread where it varies, or by 1 if nowhere."""
+    varies = spreads > 0
+    elsewhere = spreads.sum(axis=0) / np.maximum(varies.sum(axis=0), 1)
+    return np.where(varies, spreads, np.where(elsewhere > 0, elsewhere, 1.0))
+
+
+def _tail_inflation(scores: np.ndarray, correlation: np.ndarray) -> float:
+    """Compare the mean of x_i² x_j² over all pairs with its Gaussian value, 1 + 2 r_ij².
+
+    Under an elliptical law this ratio, one plus the kurtosis parameter, is the factor by which
+    likelihood-ratio statistics exceed their χ² law (Muirhead and Waternaux).
+    """
+    n, varying = len(scores), np.count_nonzero(correlation.diagonal())
+    if varying < 2:
+        return 1.0
+    squares = scores**2
+    observed = (np.sum(squares.sum(axis=1) ** 2) - np.vdot(squares, squares)) / n
+    gaussian = varying * (varying - 3) + 2 * np.vdot(correlation, correlation)
+    return max(1.0, float(observed / gaussian) * (n + 1) / (n - 1))

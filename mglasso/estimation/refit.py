@@ -1,0 +1,55 @@
+"""Edge strengths on a given graph, free of the ℓ1 shrinkage."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf
+
+from mglasso.estimation.grid import fixed_penalties, group_weights
+from mglasso.estimation.moments import Moments
+from mglasso.estimation.settings import FitSettings
+from mglasso.solver.penalties import UNPENALISED, Multiplicative
+from mglasso.solver.problem import Problem
+from mglasso.solver.solution import Solution
+
+RIDGE = 1e-4
+
+
+def definite(correlations: np.ndarray) -> np.ndarray:
+    """Move each matrix with an eigenvalue under RIDGE that far towards the identity.
+
+    A refit then exists on every graph, also with duplicated columns or few samples.
+    """
+    ridge = RIDGE * np.eye(correlations.shape[1])
+    singular = np.array([dpotrf(matrix - ridge)[1] != 0 for matrix in correlations])
+    if not singular.any():
+        return correlations
+    return np.where(singular[:, None, None], (1 - RIDGE) * correlations + ridge, correlations)
+
+
+def refit(
+    correlations: np.ndarray, support: np.ndarray, moments: Moments, settings: FitSettings
+) -> Solution:
+    """Maximise the likelihood on `support`. A μ that the user set stays in force."""
+    if settings.fixes_mu and settings.penalty == "multiplicative":
+        penalty = Multiplicative(0.0, fixed_penalties(moments, settings)[1])
+    else:
+        penalty, correlations = UNPENALISED, _borrow(correlations, support, moments.sizes)
+    weights = group_weights(moments.sizes, settings)
+    problem = Problem(moments.on_fitted_scale(correlations), weights, check=False)
+    return problem.solve(penalty, support=support, tol=settings.tol, max_iter=settings.max_iter)
+
+
+def _borrow(correlations: np.ndarray, support: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Move smaller groups' correlations towards the pooled ones, as if lent samples.
+
+    No group is lent more than would make it the largest, and no edge's correlation moves by more
+    than a standard error (Efron and Morris's limited translation), so real differences survive.
+    """
+    if sizes.min() == sizes.max():
+        return correlations
+    pooled = np.average(correlations, axis=0, weights=sizes)
+    own, common = correlations[:, support], pooled[support]
+    reach = np.sign(common - own) / np.sqrt(sizes)[:, None]
+    moved = np.tanh(np.arctanh(own) + reach)
+    limits = np.divide(moved - own, common - own, out=np.ones_like(own), where=common != own)
+    shares = np.minimum(limits.min(axis=1, initial=1.0), 1 - sizes / sizes.max())
+    return correlations + shares[:, None, None] * (pooled - correlations)

@@ -1,0 +1,109 @@
+"""The ways to choose a penalty, and with it a graph."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mglasso.estimation.criteria import HeldOutDeviance, PaperEbic, RefitEbic
+from mglasso.estimation.evidence import Sample
+from mglasso.estimation.grid import Grid, fixed_penalties, group_weights, penalty_of
+from mglasso.estimation.moments import Moments
+from mglasso.estimation.prices import Prices
+from mglasso.estimation.refit import definite, refit
+from mglasso.estimation.search import Search, count_edges, support_of
+from mglasso.estimation.settings import FitSettings
+from mglasso.estimation.stepwise import refine
+from mglasso.solver.problem import Problem
+from mglasso.solver.solution import Solution
+
+_EBIC_RATIO, _CV_RATIO = 0.85, 0.7  # of one λ to the one before
+
+
+@dataclass(frozen=True)
+class Fit:
+    solution: Solution
+    record: dict[str, Any]
+    path: list[dict[str, Any]] = field(default_factory=list)
+
+
+def estimate(moments: Moments, settings: FitSettings, blocks: list[np.ndarray]) -> Fit:
+    """Fit as `settings` say. Only cross-validation looks at `blocks`."""
+    problem = _problem(moments, settings)
+    if not settings.tunes:
+        return _at_penalty(problem, moments, settings, *fixed_penalties(moments, settings))
+    if settings.tuning == "refit_ebic":
+        return _by_refit_ebic(problem, moments, settings)
+    if settings.tuning == "ebic":
+        return _at_best(_search_by_ebic(problem, moments, settings), problem, moments, settings)
+    return _at_best(_search_by_cv(problem, moments, settings, blocks), problem, moments, settings)
+
+
+def _problem(moments: Moments, settings: FitSettings) -> Problem:
+    return Problem(moments.covariances, group_weights(moments.sizes, settings), check=False)
+
+
+def _by_refit_ebic(problem: Problem, moments: Moments, settings: FitSettings) -> Fit:
+    sample = Sample(definite(moments.correlations), moments.sizes, moments.inflation)
+    prices = Prices(moments, settings)
+    score = RefitEbic(sample, prices.at()[0], settings)
+    search = Search([problem], Grid(moments, settings, _EBIC_RATIO), score, settings)
+    search.descend()
+    if not (settings.refits and settings.stepwise):
+        return _at_best(search, problem, moments, settings)
+    start = support_of(search.best.solutions[0])
+    support = refine(sample, start, prices)
+    record = _chosen(*search.grid[search.best.position]) | {
+        "added_edges": count_edges(support & ~start),
+        "dropped_edges": count_edges(start & ~support),
+    }
+    return Fit(refit(sample.correlations, support, moments, settings), record, search.path)
+
+
+def _search_by_ebic(problem: Problem, moments: Moments, settings: FitSettings) -> Search:
+    grid = Grid(moments, settings, _EBIC_RATIO)
+    search = Search([problem], grid, PaperEbic(moments, settings), settings)
+    # An edge enters at its full price but shrunk to nothing, so this score rises before it falls.
+    # The path therefore goes at least as far as the largest correlation that noise would give.
+    noise = 2 * math.sqrt(math.log(max(moments.n_variables, 2)) / moments.sizes.sum())
+    largest = np.abs(np.triu(moments.correlations, k=1)).max(initial=noise)
+    search.descend(math.ceil(math.log(noise / largest, grid.ratio)))
+    search.explore()
+    return search
+
+
+def _search_by_cv(
+    problem: Problem, moments: Moments, settings: FitSettings, blocks: list[np.ndarray]
+) -> Search:
+    score = HeldOutDeviance(blocks, settings)
+    problems = [problem, *(_problem(fold, settings) for fold in score.training)]
+    search = Search(problems, Grid(moments, settings, _CV_RATIO), score, settings)
+    search.descend()
+    search.explore()
+    return search
+
+
+def _at_best(search: Search, problem: Problem, moments: Moments, settings: FitSettings) -> Fit:
+    lam, mu = search.grid[search.best.position]
+    fit = _at_penalty(problem, moments, settings, lam, mu, search.best.solutions[0])
+    return Fit(fit.solution, fit.record, search.path)
+
+
+def _at_penalty(
+    problem: Problem,
+    moments: Moments,
+    settings: FitSettings,
+    lam: float,
+    mu: float,
+    start: Solution | None = None,
+) -> Fit:
+    penalty = penalty_of(settings, lam, mu)
+    solution = problem.solve(penalty, start=start, tol=settings.tol, max_iter=settings.max_iter)
+    if settings.refits and solution.converged:
+        solution = refit(definite(moments.correlations), support_of(solution), moments, settings)
+    return Fit(solution, _chosen(lam, mu))
+
+
+def _chosen(lam: float, mu: float) -> dict[str, Any]:
+    return {"chosen_lam": lam, "chosen_mu": mu}
