@@ -1,0 +1,206 @@
+"""Which samples are analysed, and each one's group, subject and covariates."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mglasso.errors import InputError
+from mglasso.sources.inputs import Entry
+from mglasso.sources.measurements import Journal
+from mglasso.sources.names import NO_LABEL, as_list, listing, plain, tidy, unknown
+from mglasso.sources.samples import Samples
+
+MIN_GROUP_SIZE = 8
+# YAML reads these words as booleans, so a boolean in the config stands for any of them.
+_SWITCH_WORDS = {True: ("yes", "true", "on", "y"), False: ("no", "false", "off", "n")}
+
+
+@dataclass(frozen=True)
+class Design:
+    groups: list[str]
+    group_of: dict[str, str]  # of the samples that are kept, in the data's order
+    subject_of: dict[str, str] | None
+    covariates: dict[str, dict[str, str]]
+
+    def group_index(self, samples: list[str]) -> np.ndarray:
+        """Each sample's position in `groups`, once the groups are known to be large enough."""
+        sizes = Counter(self.group_of[sample] for sample in samples)
+        if small := [group for group in self.groups if sizes[group] < MIN_GROUP_SIZE]:
+            large = [group for group in self.groups if group not in small]
+            remedy = (
+                f"Leave them out with groups: [{listing(large)}], or"
+                if len(large) > 1
+                else "Add samples, or"
+            )
+            raise InputError(
+                f"A group needs at least {MIN_GROUP_SIZE} usable samples, and these have fewer: "
+                f"{listing(f'{group} ({sizes[group]})' for group in small)}. "
+                f"{remedy} merge groups with groups: {{name: [value, value]}}."
+            )
+        position = {group: index for index, group in enumerate(self.groups)}
+        return np.array([position[self.group_of[sample]] for sample in samples])
+
+
+def field_name(setting: Any) -> str:
+    return setting["field"] if isinstance(setting, dict) else setting
+
+
+def fields_used(entry: Entry) -> list[str]:
+    settings = [entry.get("group_by"), entry.get("subject"), *as_list(entry.get("covariates"))]
+    filters = [*(entry.get("keep") or {}), *(entry.get("exclude") or {})]
+    return [field_name(setting) for setting in settings if setting is not None] + filters
+
+
+def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
+    if entry.get("group_by") is None:
+        raise InputError(
+            f"Say with group_by which field holds the groups. {samples.source} has: "
+            f"{listing(samples.fields)}."
+        )
+    names = _filtered(samples, entry, journal)
+    groups, group_of = _assign_groups(samples, names, entry, journal)
+    covariates = {}
+    for setting in as_list(entry.get("covariates")):
+        name = field_name(setting)
+        covariates[name] = known = _labels(samples, group_of, setting)
+        journal.drop("sample", (s for s in group_of if s not in known), f"has no {name}")
+        group_of = {sample: group for sample, group in group_of.items() if sample in known}
+    subject_of = None
+    if entry.get("subject") is not None:
+        known = _labels(samples, group_of, entry["subject"])
+        subject_of = {sample: known.get(sample, f"only {sample}") for sample in group_of}
+        journal.notes.append(
+            f"The samples come from {len(set(subject_of.values()))} subjects, going by "
+            f"{field_name(entry['subject'])}. {len(group_of) - len(known)} samples name no subject "
+            "and count as their own."
+        )
+    design = Design(groups, group_of, subject_of, covariates)
+    design.group_index(list(group_of))
+    return design
+
+
+def commonest_spellings(values: Iterable[str]) -> dict[str, str]:
+    """For each value, the commonest among those that differ from it only in letter case."""
+    commonest: dict[str, str] = {}
+    return {
+        value: commonest.setdefault(plain(value), value)
+        for value, _ in Counter(values).most_common()
+    }
+
+
+def _filtered(samples: Samples, entry: Entry, journal: Journal) -> list[str]:
+    names = samples.names
+    for key, keeps in (("keep", True), ("exclude", False)):
+        for field, wanted in (entry.get(key) or {}).items():
+            if wanted is None:
+                continue
+            values = samples.values(field)
+            present = {value for several in values.values() for value in several}
+            named = {v for item in as_list(wanted) for v in _spellings(item, present, field)}
+            passes = {name: named.isdisjoint(values.get(name, [])) != keeps for name in names}
+            reason = f"{field} is {'not ' * keeps}{' or '.join(sorted(named))}"
+            journal.drop("sample", (name for name in names if not passes[name]), reason)
+            names = [name for name in names if passes[name]]
+    return names
+
+
+def _spellings(wanted: Any, present: Collection[str], field: str) -> list[str]:
+    forms = _SWITCH_WORDS[wanted] if isinstance(wanted, bool) else (plain(wanted),)
+    if found := [value for value in present if plain(value) in forms]:
+        return found
+    raise unknown("value", wanted, sorted(present), f"The field '{field}'")
+
+
+def _extractor(setting: Any) -> Callable[[str], str]:
+    if not isinstance(setting, dict):
+        return str
+    try:
+        pattern = re.compile(setting["pattern"], re.IGNORECASE)
+    except re.error as error:
+        raise InputError(f"'{setting['pattern']}' is not a regular expression: {error}.") from None
+
+    def extract(value: str) -> str:
+        match = pattern.search(value)
+        return tidy(" ".join(filter(None, match.groups())) or match[0]) if match else ""
+
+    return extract
+
+
+def _values(samples: Samples, names: Iterable[str], setting: Any) -> dict[str, str]:
+    """The one value, or part of one, that each sample has. Samples with none are absent."""
+    field, extract = field_name(setting), _extractor(setting)
+    values, result = samples.values(field), {}
+    for name in names:
+        found = {plain(part): part for part in map(extract, values.get(name, [])) if part}
+        if len(found) > 1:
+            raise InputError(
+                f"Sample {name} has conflicting values of '{field}': {listing(found.values())}. "
+                "Pick one with a pattern, exclude the sample, or settle it in a sample sheet."
+            )
+        if found:
+            result[name] = found.popitem()[1]
+    if not result:
+        examples = listing((several[0] for several in values.values()), 5)
+        how = f" that matches '{setting['pattern']}'" if isinstance(setting, dict) else ""
+        raise InputError(f"No sample left has a value of '{field}'{how}. It holds: {examples}.")
+    return result
+
+
+def _labels(samples: Samples, names: Iterable[str], setting: Any) -> dict[str, str]:
+    values = _values(samples, names, setting)
+    spelling = commonest_spellings(values.values())
+    return {name: spelling[v] for name, v in values.items() if plain(v) not in NO_LABEL}
+
+
+def _assign_groups(
+    samples: Samples, names: list[str], entry: Entry, journal: Journal
+) -> tuple[list[str], dict[str, str]]:
+    field = field_name(entry["group_by"])
+    values = _values(samples, names, entry["group_by"])
+    spelling = commonest_spellings(values.values())
+    if entry.get("groups"):
+        group_for = _named_groups(entry["groups"], spelling, field)
+    else:
+        labels = sorted((value for value in spelling if plain(value) not in NO_LABEL), key=plain)
+        group_for = {value: spelling[value] for value in labels}
+    groups = list(dict.fromkeys(group_for.values()))
+    if len(groups) < 2:
+        raise InputError(
+            f"Two or more groups are needed, but '{field}' gives only: {listing(groups)}. "
+            "Check group_by and groups."
+        )
+    for name in names:
+        if values.get(name) not in group_for:
+            reason = f"{field} is {values[name]}" if name in values else f"has no {field}"
+            journal.drop("sample", [name], reason)
+    journal.notes.append(f"The groups come from {field}: {_recipe(values, group_for, groups)}.")
+    return groups, {name: group_for[v] for name, v in values.items() if v in group_for}
+
+
+def _recipe(values: dict[str, str], group_for: dict[str, str], groups: list[str]) -> str:
+    counts = Counter(values.values())
+    parts: dict[str, list[str]] = {group: [] for group in groups}
+    for value, group in group_for.items():
+        parts[group].append(f"'{value}' ({counts[value]})")
+    return "; ".join(f"{group} is {' or '.join(found)}" for group, found in parts.items())
+
+
+def _named_groups(setting: Any, spelling: dict[str, str], field: str) -> dict[str, str]:
+    """The group of each value that the setting names, in the setting's order."""
+    named = setting.items() if isinstance(setting, dict) else [(item, item) for item in setting]
+    wishes = [(group, as_list(items)) for group, items in named if items is not None]
+    typed = {tidy(item) for _, items in wishes for item in items}
+    group_for: dict[str, str] = {}
+    for group, items in wishes:
+        for item in items:
+            for value in _spellings(item, spelling, field):
+                if value != tidy(item) and value in typed:
+                    continue  # AA and Aa stay apart when the config names both
+                name = spelling[value] if isinstance(group, bool) and group is item else tidy(group)
+                if group_for.setdefault(value, name) != name:
+                    raise InputError(f"'{value}' is in two groups: {group_for[value]} and {name}.")
+    return group_for

@@ -1,0 +1,150 @@
+"""SOFT files: a series' family file, a GEO DataSet, or a platform's table.
+
+GEOparse reads the descriptions. The tables are read here, since it would turn the ID 007 into 7.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mglasso.errors import InputError
+from mglasso.sources.geo.rows import (
+    cells,
+    check_row_count,
+    damaged,
+    decode,
+    read_values,
+    table_lines,
+)
+from mglasso.sources.geo.series import Record, Series, describe_samples, first, on_platform
+from mglasso.sources.measurements import Measurements
+from mglasso.sources.reading import open_bytes
+
+
+@dataclass(frozen=True)
+class Section:
+    kind: str  # series, platform, annotation, sample, dataset or subset
+    name: str
+    record: Record
+    header: list[str]  # of its table, if it has one
+    lines: Iterator[bytes]  # the table's rows, which last until the next section is asked for
+
+
+def sections(path: Path) -> Iterator[Section]:
+    from GEOparse.GEOparse import parse_metadata
+
+    def section(lines: Iterator[bytes]) -> Section:
+        kind, _, name = described[0][1:].partition("=")
+        header = cells(line) if (line := next(lines, None)) else []
+        return Section(kind.strip().lower(), name.strip(), parse_metadata(described), header, lines)
+
+    described: list[str] = []
+    with open_bytes(path) as stream:
+        for line in map(decode, stream):
+            if line.startswith("^"):
+                if described:
+                    yield section(iter(()))
+                described = [line]
+            elif described and line.startswith("!") and line.strip().endswith("_table_begin"):
+                yield (found := section(table_lines(stream, path)))
+                deque(found.lines, maxlen=0)
+                described = []
+            elif described and not line.strip().endswith("_table_end"):
+                described.append(line)
+            elif line.strip():
+                raise damaged(path, f"the line '{line[:40]}' stands outside any table or entry")
+        if described:
+            yield section(iter(()))
+
+
+def read_soft(path: Path, platform: str | None) -> Series:
+    found = list(sections(path))
+    kinds = {section.kind for section in found}
+    if "dataset" in kinds:
+        return _dataset(path, found, platform)
+    if not kinds >= {"series", "sample"}:
+        raise InputError(
+            f"{path.name} holds no series with samples. If it describes a platform, name it with "
+            "the key annotation."
+        )
+    return _family(path, found, platform)
+
+
+def _family(path: Path, found: list[Section], platform: str | None) -> Series:
+    about = next(section for section in found if section.kind == "series")
+    members = {section.name: section for section in found if section.kind == "sample"}
+    if lost := set(about.record.get("sample_id", [])) - set(members):
+        raise damaged(path, f"it lists {min(lost)} but does not hold it")
+    records = {name: {"geo_accession": [name], **member.record} for name, member in members.items()}
+    platform, chosen = on_platform(about.name, records, platform)
+    samples, characteristics = describe_samples(about.name, chosen)
+    return Series(
+        path,
+        about.name,
+        first(about.record, "title"),
+        platform,
+        samples,
+        characteristics,
+        has_values=any(members[name].header for name in chosen),
+        read_values=partial(_read_family_values, path, set(chosen)),
+        has_platform_table=any(section.name == platform and section.header for section in found),
+    )
+
+
+def _read_family_values(path: Path, samples: set[str]) -> Measurements:
+    import pandas as pd
+
+    columns = {}
+    index = pd.Index([])
+    for section in sections(path):
+        if section.kind == "sample" and section.name in samples:
+            probes, values = _sample_values(section, path)
+            if probes != index.tolist():  # samples mostly share one order, and so one index
+                index = pd.Index(probes)
+            columns[section.name] = pd.Series(values, index)
+    table = pd.DataFrame(columns)
+    # A series matrix has this order, so the two formats give the same first k genes.
+    table = table.loc[sorted(table.index, key=lambda id_: id_.zfill(20 * id_.isdecimal()))]
+    return Measurements(table.to_numpy(), table.index.tolist(), list(table))
+
+
+def _sample_values(section: Section, path: Path) -> tuple[list[str], np.ndarray]:
+    header = [name.upper() for name in section.header or ["ID_REF", "VALUE"]]
+    if "VALUE" not in header[1:]:
+        raise damaged(path, f"the table of {section.name} has no VALUE column")
+    probes, values = read_values(section.lines, len(header), [header.index("VALUE", 1)], path)
+    check_row_count(path, len(probes), first(section.record, "data_row_count"))
+    return probes, values[:, 0]
+
+
+def _dataset(path: Path, found: list[Section], platform: str | None) -> Series:
+    about = next(section for section in found if section.kind == "dataset")
+    names = [name for section in found for name in section.header if name.startswith("GSM")]
+    if not names:
+        raise damaged(path, "it has no table of values")
+    on = [first(about.record, "platform")]
+    records = {
+        name: {"geo_accession": [name], "platform_id": on, "characteristics": []} for name in names
+    }
+    for subset in (section.record for section in found if section.kind == "subset"):
+        for name in records.keys() & first(subset, "sample_id").split(","):
+            cell = f"{first(subset, 'type')}: {first(subset, 'description')}"
+            records[name]["characteristics"].append(cell)
+    platform, chosen = on_platform(about.name, records, platform)
+    samples, characteristics = describe_samples(about.name, chosen)
+    read = partial(_read_dataset_values, path, names, first(about.record, "feature_count"))
+    title = first(about.record, "title")
+    return Series(path, about.name, title, platform, samples, characteristics, True, read)
+
+
+def _read_dataset_values(path: Path, samples: list[str], declared_rows: str) -> Measurements:
+    found = sections(path)
+    table = next(section for section in found if samples[0] in section.header)
+    columns = [table.header.index(sample) for sample in samples]
+    probes, values = read_values(table.lines, len(table.header), columns, path)
+    check_row_count(path, len(probes), declared_rows)
+    return Measurements(values, probes, samples)

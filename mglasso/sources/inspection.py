@@ -1,0 +1,127 @@
+"""What a series, table or corpus has to group by, with a config entry to paste."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mglasso.sources.corpus import LABEL, read_corpus
+from mglasso.sources.design import MIN_GROUP_SIZE, commonest_spellings
+from mglasso.sources.fetching import Store, find_series
+from mglasso.sources.geo.formats import geo_format
+from mglasso.sources.geo.series import SeveralPlatforms
+from mglasso.sources.inputs import accession, local_path
+from mglasso.sources.names import NO_LABEL, listing, plain
+from mglasso.sources.reading import edges
+from mglasso.sources.samples import Samples
+from mglasso.sources.tables.layout import add_columns, name_rows
+from mglasso.sources.tables.numeric import read_numbers
+from mglasso.sources.tables.table import read_table
+
+_MOST_VALUES = 12
+_FREE_TEXT_FIELDS = ("source_name", "title", "description")
+_NUISANCE = re.compile(r"sex|gender|age|batch|individual|patient|donor|replicate", re.IGNORECASE)
+
+
+def describe(source: str, downloads: Path, mirror: str | None = None) -> str:
+    """Describe a GEO accession or a local file. An accession's record is fetched if need be."""
+    path = local_path(source)
+    if path and (path.is_dir() or not geo_format(path)):
+        text = _describe_corpus(path) if _is_corpus(path) else _describe_table(path)
+    else:
+        store = Store(Path(downloads), str(mirror) if mirror else None)
+        try:
+            text = _describe_series(str(source), None, store)
+        except SeveralPlatforms as several:
+            parts = (_describe_series(str(source), name, store) for name in several.platforms)
+            text = "\n\n".join(parts)
+    # A file's text must not drive the terminal.
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def _describe_series(source: str, platform: str | None, store: Store) -> str:
+    series = find_series(source, platform, store)
+    samples = series.samples
+    lines = [f"{series.name}: {series.title}", f"{len(samples.names)} samples on {series.platform}"]
+    if not series.has_values:
+        lines.append("The record has no values, as is usual for RNA-seq. NCBI's counts are used.")
+    fields = [*series.characteristics, *(f for f in _FREE_TEXT_FIELDS if f in samples.fields)]
+    entry = {"geo": accession(source) or source} | ({"platform": platform} if platform else {})
+    return _report(lines, samples, fields, entry, {"genes": {"most_variable": 50}})
+
+
+def _is_corpus(path: Path) -> bool:
+    """A folder, or lines that are each a label, one tab and running text."""
+    if path.is_dir():
+        return True
+    lines = [line for line in edges(path)[0].splitlines() if b"\t" in line]
+    words = sum(line.partition(b"\t")[2].count(b" ") for line in lines)
+    return all(line.count(b"\t") == 1 for line in lines) and words > 4 * len(lines)
+
+
+def _describe_corpus(path: Path) -> str:
+    samples, texts = read_corpus(path, {})
+    lines = [f"{path.name}: {len(texts):,} documents"]
+    return _report(lines, samples, [LABEL], {"corpus": str(path)}, {"terms": 50})
+
+
+def _describe_table(path: Path) -> str:
+    table = read_table(path)
+    columns = range(len(table.header))
+    values, is_text = read_numbers(table, columns, "," if table.delimiter == ";" else ".")
+    is_label = [is_text[c].mean() > 0.5 or len(set(values[c].tolist())) <= 5 for c in columns]
+    samples = Samples(path.name, name_rows(table, None))
+    add_columns(samples, table, samples.names, [c for c in columns if is_label[c]])
+    numeric = [table.label(c) for c in columns if not is_label[c]]
+    lines = [
+        f"{path.name}: {len(samples.names):,} rows",
+        f"{len(numeric):,} columns of numbers: {listing(numeric, 8)}",
+        "If the samples are the columns, describe them in a sample_sheet.",
+    ]
+    return _report(lines, samples, list(samples.fields), {"table": str(path)}, {})
+
+
+def _counts(samples: Samples, field: str) -> Counter[str]:
+    values = [value for several in samples.fields[field].values() for value in set(several)]
+    spelling = commonest_spellings(values)
+    return Counter(spelling[value] for value in values)
+
+
+def _report(
+    lines: list[str], samples: Samples, fields: list[str], head: dict, tail: dict[str, Any]
+) -> str:
+    counts = {field: _counts(samples, field) for field in fields}
+    for field, values in counts.items():
+        lines += ["", f"{field} ({len(samples.fields[field]):,} samples, {len(values):,} values)"]
+        shown = values.most_common(_MOST_VALUES if len(values) <= _MOST_VALUES else 5)
+        lines += [f"  {count:6,}  {value[:100]}" for value, count in shown]
+        if len(shown) < len(values):
+            lines.append(f"          and {len(values) - len(shown):,} more")
+    grouping = _suggest(counts, len(samples.names))
+    if not grouping:
+        lines += [
+            "",
+            f"No field gives two groups of at least {MIN_GROUP_SIZE} samples. Try a pattern, as in "
+            "group_by: {field: title, pattern: 'tumour|normal'}, or a sample_sheet.",
+        ]
+    name = re.sub(r"\W+", "_", Path(str(next(iter(head.values())))).name.split(".")[0], flags=re.A)
+    entry = head | (grouping or {"group_by": "FIELD"}) | tail
+    config = {"datasets": {name.lower().strip("_") or "mine": entry}}
+    pasted = yaml.safe_dump(
+        config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000
+    )
+    return "\n".join(
+        [*lines, "", "An entry to paste into the config and edit:", "", pasted.strip()]
+    )
+
+
+def _suggest(counts: dict[str, Counter[str]], total: int) -> dict[str, Any] | None:
+    """The first field that puts most samples in large enough groups. Sex or age comes last."""
+    for field in sorted(counts, key=lambda field: bool(_NUISANCE.fullmatch(field))):
+        values = counts[field].most_common()
+        large = {v: n for v, n in values if n >= MIN_GROUP_SIZE and plain(v) not in NO_LABEL}
+        if 2 <= len(large) <= _MOST_VALUES and total / 2 < sum(large.values()) <= total:
+            return {"group_by": field, "groups": list(large)}
+    return None

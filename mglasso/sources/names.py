@@ -1,0 +1,60 @@
+"""Matching names as people type them, and saying what exists when one does not match."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from mglasso.errors import InputError
+
+# "none" and "-" are real labels: no treatment, a negative test.
+NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
+_WHOLE_FLOAT = re.compile(r"(\d+)\.0")
+
+
+def tidy(name: Any) -> str:
+    """The name without stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+
+
+def plain(name: Any) -> str:
+    """The form in which names are compared: no stray spaces, no letter case, and 1.0 as 1."""
+    text = tidy(name).casefold()
+    return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(text)) else text
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a column's name, however they are joined."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def listing(names: Iterable[Any], most: int = 30) -> str:
+    shown = [str(name)[:100] for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return (", ".join(shown[:most]) or "none") + rest
+
+
+def unknown(what: str, name: Any, options: Collection[str], place: str) -> InputError:
+    """The error for a name that is not among the options."""
+    spellings = {plain(option): option for option in options}
+    close = difflib.get_close_matches(plain(name), spellings, n=1)
+    hint = f" Did you mean '{spellings[close[0]]}'?" if close else ""
+    return InputError(f"{place} has no {what} '{name}'.{hint} It has: {listing(options)}.")
+
+
+def choose(what: str, name: Any, options: Collection[str], place: str) -> str:
+    """The option that the whole name stands for. A prefix never matches."""
+    if name in options:
+        return name
+    for option in options:
+        if plain(option) == plain(name):
+            return option
+    raise unknown(what, name, options, place)
+
+
+def as_list(setting: Any) -> list[Any]:
+    """A setting that may be absent, one item or several."""
+    if setting is None:
+        return []
+    return list(setting) if isinstance(setting, list | tuple) else [setting]

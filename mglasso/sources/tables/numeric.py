@@ -1,0 +1,95 @@
+"""Numbers as people write them, with either decimal mark and with digits grouped."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from mglasso.errors import InputError
+from mglasso.sources.names import NO_LABEL
+from mglasso.sources.tables.table import Table
+
+_MISSING = NO_LABEL | {"none", "<na>", "-", "--", "–", "—", ".", "?", "n.a.", "missing"}
+_OTHER_MARK = {".": ",", ",": "."}
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{2,3}})*"
+        rf"[{other} '’\xa0\u202f]\d{{3}})([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+_GROUPING = {
+    mark: str.maketrans(mark, ".", other + " '’\xa0\u202f") for mark, other in _OTHER_MARK.items()
+}
+
+
+def read_numbers(
+    table: Table, columns: Sequence[int], decimal: str | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """One row of values per column, NaN where missing, and a mask of the cells that hold text."""
+    readings = _readings(table, decimal)
+    values = np.full((len(columns), len(table.cells)), np.nan)
+    is_text = np.zeros(values.shape, bool)
+    for position, column in enumerate(columns):
+        cells = table.cells[:, column]
+        if readings.get(".") == "." and (np.strings.find(cells, "_") < 0).all():
+            with suppress(ValueError):
+                values[position] = cells.astype(float)
+                continue
+        try:
+            numbers = [_number(cell, readings) for cell in cells.tolist()]
+        except KeyError as doubt:
+            row = cells.tolist().index(doubt.args[0])
+            raise InputError(
+                f"{locate(table, row, column)}, whose mark could be a decimal mark or separate "
+                'thousands. Say which is the decimal mark with the key decimal: "." or ",".'
+            ) from None
+        values[position] = numbers
+        is_text[position] = [number is None for number in numbers]
+    return values, is_text
+
+
+def locate(table: Table, row: int, column: int) -> str:
+    return (
+        f"In {table.name}, row {table.row_numbers[row]} of '{table.label(column)}' holds "
+        f"'{table.cells[row, column][:40]}'"
+    )
+
+
+def _readings(table: Table, decimal: str | None) -> dict[str, str]:
+    """The decimal mark by which to read 1.234, and 1,234. One that stays in doubt is absent."""
+    if not table.delimiter:  # its numbers were stored as numbers, and written out with points
+        return {".": "."} | (
+            {",": decimal} if decimal else {",": ","} if _shows(table, ",") else {}
+        )
+    shown = [decimal] if decimal else [mark for mark in ".," if _shows(table, mark)]
+    if len(shown) == 1:
+        return dict.fromkeys(".,", shown[0])
+    usual = "," if table.delimiter == ";" else "."
+    return {usual: usual}
+
+
+def _shows(table: Table, mark: str) -> bool:
+    """Whether some number can be read only with this decimal mark."""
+    return any(
+        _NUMBER[mark].fullmatch(cell) and not _NUMBER[_OTHER_MARK[mark]].fullmatch(cell)
+        for block in np.array_split(table.cells, 1 + table.cells.size // 2**16)
+        for cell in block[np.strings.find(block, mark) >= 0].tolist()
+    )
+
+
+def _number(cell: str, readings: dict[str, str]) -> float | None:
+    if cell.casefold() in _MISSING:
+        return np.nan
+    text = cell.replace("−", "-").removesuffix("%").rstrip()
+    marks = ".,"
+    if doubt := _EITHER_WAY.fullmatch(text):
+        if doubt[1] not in readings:
+            raise KeyError(cell)
+        marks = readings[doubt[1]]
+    for mark in marks:
+        if _NUMBER[mark].fullmatch(text):
+            return float(text.translate(_GROUPING[mark])) / (100 if cell.endswith("%") else 1)
+    return None

@@ -1,0 +1,130 @@
+"""Changes of scale: logarithms, counts per million, covariates and normal scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mglasso.errors import InputError
+from mglasso.sources.measurements import Journal, Measurements
+from mglasso.sources.names import words
+
+_MIN_CPM = 1
+_MOST_CODES = 10
+_CATEGORY_WORDS = {
+    *("batch", "site", "centre", "center", "plate", "lane", "run", "chip", "slide", "lab"),
+    *("cohort", "study", "hospital", "id"),
+}
+
+
+def needs_log2(values: np.ndarray) -> tuple[bool, str]:
+    """GEO2R's rule and its evidence. Its percentiles are shares here, which need no sorting."""
+    known = max(1, values.size - np.count_nonzero(np.isnan(values)))
+    large, positive = (np.count_nonzero(values > bound) / known for bound in (100, 0))
+    low, high = (extreme.reduce(values, axis=None) for extreme in (np.fmin, np.fmax))
+    evidence = (
+        f"the values run from {low:.4g} to {high:.4g}, {large:.1%} are above 100 and "
+        f"{positive:.1%} are positive"
+    )
+    return bool(large > 0.01 or (high - low > 50 and positive > 0.75)), evidence
+
+
+def log2_if_needed(data: Measurements, setting: str | bool, journal: Journal) -> Measurements:
+    by_rule, evidence = needs_log2(data.values)
+    take = by_rule if setting == "auto" else setting
+    why = "by GEO2R's rule" if setting == "auto" else "as the config asks"
+    journal.notes.append(f"Log2 was {'' if take else 'not '}taken, {why}: {evidence}.")
+    if not take:
+        return data
+    if lost := np.count_nonzero(data.values <= 0):
+        journal.notes.append(
+            f"{lost:,} values of zero or less have no logarithm and count as missing."
+        )
+    logged = np.full_like(data.values, np.nan)
+    return replace(data, values=np.log2(data.values, out=logged, where=data.values > 0))
+
+
+def log_cpm(
+    counts: Measurements, smallest_group: int, journal: Journal
+) -> tuple[Measurements, list[str]]:
+    """Log2 counts per million of the genes that are expressed, and the names of the others."""
+    if (counts.values < 0).any():
+        raise InputError("Counts cannot be negative. If the values are logged, remove counts.")
+    libraries = np.nansum(counts.values, axis=0)
+    libraries[libraries == 0] = np.nan  # so the sample is dropped as one with no values
+    expressed = (counts.values * 1e6 >= _MIN_CPM * libraries).sum(axis=1) >= smallest_group
+    journal.notes.append(
+        f"Of {len(expressed):,} genes, the {expressed.sum():,} with at least {_MIN_CPM} count per "
+        f"million in at least {smallest_group} samples were kept, as "
+        "log2((count + 0.5) / (library size + 1) × 10⁶)."
+    )
+    kept = counts.rows(np.flatnonzero(expressed))
+    values = np.log2((kept.values + 0.5) / (libraries + 1) * 1e6)
+    return replace(kept, values=values), [counts.variables[i] for i in np.flatnonzero(~expressed)]
+
+
+def centred(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:
+    """Each row less its mean in each group, with zero for a missing value."""
+    result = np.empty_like(values)
+    for group in np.unique(group_index):
+        block = values[:, group_index == group]
+        result[:, group_index == group] = np.nan_to_num(block - row_means(block))
+    return result
+
+
+def row_means(values: np.ndarray) -> np.ndarray:
+    """A column of the means of the known values. A row that has none gets zero."""
+    known = np.maximum(1, (~np.isnan(values)).sum(axis=1, keepdims=True))
+    return np.nansum(values, axis=1, keepdims=True) / known
+
+
+def adjust(
+    values: np.ndarray, covariates: dict[str, list[str]], group_index: np.ndarray, journal: Journal
+) -> np.ndarray:
+    """Take out the covariates' least-squares effect, fitted beside a mean for each group."""
+    coded = {name: _code(name, column) for name, column in covariates.items()}
+    design = centred(np.concatenate([rows for rows, _ in coded.values()]), group_index)
+    _, strengths, directions = np.linalg.svd(design, full_matrices=False)
+    basis = directions[strengths > 1e-8]
+    described = ", ".join(f"{name} ({how})" for name, (_, how) in coded.items())
+    if len(basis) > len(group_index) / 4:
+        raise InputError(
+            f"Adjusting for {described} would use {len(basis)} degrees of freedom of "
+            f"{len(group_index)} samples, and more than a quarter makes false edges. Use fewer "
+            "covariates or levels. For paired samples, use the key subject."
+        )
+    journal.notes.append(f"The values were adjusted by least squares for {described}.")
+    return values - centred(values, group_index) @ basis.T @ basis
+
+
+def _code(name: str, column: list[str]) -> tuple[np.ndarray, str]:
+    """Rows of a design matrix. Batches are often numbered, but 3 is not three times 1."""
+    numbers = np.array([_float(value) for value in column])
+    levels, is_number = np.unique(column), np.isfinite(numbers)
+    is_code = not (numbers[is_number] % 1).any() and len(levels) <= _MOST_CODES
+    if is_code or is_number.mean() < 0.5 or _CATEGORY_WORDS.intersection(words(name)):
+        return (levels[:, None] == np.array(column)).astype(float), f"{len(levels)} levels"
+    if not is_number.all():
+        raise InputError(
+            f"The covariate {name} is mostly numbers but holds '{column[is_number.argmin()]}'. "
+            "Correct it, exclude such samples, or pick out the number with a pattern."
+        )
+    return ((numbers - numbers.mean()) / (numbers.std() or 1))[None], "linear"
+
+
+def _float(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return np.nan
+
+
+def normal_scores(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:
+    """Van der Waerden's scores within each group. Ties share their mean rank."""
+    from scipy.special import ndtri
+    from scipy.stats import rankdata
+
+    scores = np.empty_like(values)
+    for group in np.unique(group_index):
+        block = values[:, group_index == group]
+        scores[:, group_index == group] = ndtri(rankdata(block, axis=1) / (block.shape[1] + 1))
+    return scores
