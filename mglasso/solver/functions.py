@@ -1,0 +1,133 @@
+"""The two public solvers, which take covariance matrices."""
+
+import warnings
+from dataclasses import replace
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from mglasso.errors import InputError
+from mglasso.solver.admm import admm, separate_lassos
+from mglasso.solver.penalties import Group, Multiplicative
+from mglasso.solver.problem import Problem
+from mglasso.solver.solution import Solution
+
+
+def multiplicative_graphical_lasso(
+    covariances: ArrayLike,
+    lam: float,
+    mu: float,
+    *,
+    weights: ArrayLike | None = None,
+    support: ArrayLike | None = None,
+    start: Solution | ArrayLike | None = None,
+    tol: float = 1e-7,
+    max_iter: int = 200,
+    solver: Literal["newton", "admm"] = "newton",
+) -> Solution:
+    """Estimate precision matrices Ω_l = Θ ⊙ Γ_l that share one support.
+
+    With Θ the mean of the Ω_l, this minimises::
+
+        Σ_l w_l [tr(S_l Ω_l) − log det Ω_l] + λ Σ_{i≠j} |Θ_ij| + μ Σ_l Σ_{Θ_ij≠0} (Γ_l,ij − 1)²
+
+    The objective is not convex, so the result is a stationary point.
+
+    Parameters
+    ----------
+    covariances : (L, p, p) array
+        One positive semidefinite matrix for each group, used as given.
+    lam : float
+        λ. Larger values give fewer edges.
+    mu : float
+        μ. Larger values make the groups more alike.
+    weights : (L,) array, optional
+        The w_l, which are 1 by default.
+    support : (p, p) boolean array, optional
+        The pairs that may be edges; either triangle will do. With ``lam=0`` this is a refit.
+    start : Solution or (L, p, p) array, optional
+        A warm start, such as the solution for a larger λ.
+    tol : float
+        The KKT residual at which to stop.
+    max_iter : int
+        The most steps to take.
+    solver : "newton" or "admm"
+        ``"admm"`` is the paper's Algorithm 1, a slow reference that takes no support.
+
+    Returns
+    -------
+    Solution
+
+    Warns
+    -----
+    sklearn.exceptions.ConvergenceWarning
+        If the residual is still above ``tol``.
+    """
+    problem, penalty = Problem(covariances, weights), Multiplicative(lam, mu)
+    if solver == "newton":
+        solution = problem.solve(penalty, support=support, start=start, tol=tol, max_iter=max_iter)
+    elif solver != "admm":
+        raise InputError(f"solver must be 'newton' or 'admm', not {solver!r}.")
+    elif support is not None:
+        raise InputError("solver='admm' takes no support. Use solver='newton' for a refit.")
+    else:
+        solution = _solve_by_admm(problem, penalty, start, tol, max_iter)
+    return _with_warning(solution, tol)
+
+
+def group_graphical_lasso(
+    covariances: ArrayLike,
+    lam1: float,
+    lam2: float,
+    *,
+    weights: ArrayLike | None = None,
+    support: ArrayLike | None = None,
+    start: Solution | ArrayLike | None = None,
+    tol: float = 1e-7,
+    max_iter: int = 200,
+) -> Solution:
+    """Estimate precision matrices by the group graphical lasso of Danaher, Wang and Witten.
+
+    This minimises the convex objective::
+
+        Σ_l w_l [tr(S_l Ω_l) − log det Ω_l] + λ1 Σ_l Σ_{i≠j} |Ω_l,ij| + λ2 Σ_{i≠j} ‖Ω_·,ij‖₂
+
+    ``lam1`` removes an edge from single groups and ``lam2`` from all at once. The other
+    parameters, the result and the warning are those of `multiplicative_graphical_lasso`.
+    """
+    solution = Problem(covariances, weights).solve(
+        Group(lam1, lam2), support=support, start=start, tol=tol, max_iter=max_iter
+    )
+    return _with_warning(solution, tol)
+
+
+def _solve_by_admm(
+    problem: Problem,
+    penalty: Multiplicative,
+    start: Solution | ArrayLike | None,
+    tol: float,
+    max_iter: int,
+) -> Solution:
+    def assess(matrices: Solution | ArrayLike | None) -> Solution:
+        return problem.solve(penalty, start=matrices, tol=tol, max_iter=0)
+
+    first = assess(start).precision
+    if start is None:
+        first = separate_lassos(problem, penalty.lam)
+    precision, lagrangian = admm(
+        problem.covariances, problem.weights, penalty.lam, penalty.mu, first, tol=tol, max_iter=max_iter
+    )
+    return replace(assess(precision), iterations=len(lagrangian) - 1, lagrangian=lagrangian)
+
+
+def _with_warning(solution: Solution, tol: float) -> Solution:
+    if not solution.converged:
+        from sklearn.exceptions import ConvergenceWarning  # slow to import, and seldom needed
+
+        warnings.warn(
+            f"The fit did not converge: its KKT residual is {solution.kkt_residual:.2e}, above "
+            f"tol={tol:g}, after {solution.iterations} steps. Raise max_iter or the penalties.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return solution

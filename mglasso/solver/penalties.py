@@ -1,0 +1,106 @@
+"""What the solver asks of a penalty. An entry is one position of the matrix in all L groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mglasso.solver import group, multiplicative
+from mglasso.solver.compilation import inner
+
+# Kernels take a penalty as (is it multiplicative, first strength, second strength), so that they
+# are compiled once for all penalties.
+Terms = tuple[bool, float, float]
+
+
+@dataclass(frozen=True)
+class Multiplicative:
+    """λ Σ_{i≠j} |Θ_ij| + μ Σ_l Σ_{Θ_ij≠0} (Γ_l,ij − 1)²"""
+
+    lam: float
+    mu: float
+
+    @property
+    def terms(self) -> Terms:
+        # With no penalty at all, Θ and Γ would only be a roundabout way of writing Ω.
+        return bool(self.lam or self.mu), float(self.lam), float(self.mu)
+
+
+@dataclass(frozen=True)
+class Group:
+    """λ1 Σ_l Σ_{i≠j} |Ω_l,ij| + λ2 Σ_{i≠j} ‖Ω_·,ij‖₂"""
+
+    lam1: float
+    lam2: float
+
+    @property
+    def terms(self) -> Terms:
+        return False, float(self.lam1), float(self.lam2)
+
+
+Penalty = Multiplicative | Group
+UNPENALISED = Group(0.0, 0.0)
+
+
+@inner
+def at(terms: Terms, i: int, j: int) -> Terms:
+    """The penalty on entry (i, j). Of all the strengths, only μ reaches the diagonal."""
+    is_multiplicative, _, second = terms
+    return terms if i != j else (is_multiplicative, 0.0, second if is_multiplicative else 0.0)
+
+
+@inner
+def value(terms: Terms, x: np.ndarray) -> float:
+    is_multiplicative, first, second = terms
+    if is_multiplicative:
+        return multiplicative.value(first, second, x)
+    return group.value(first, second, x)
+
+
+@inner
+def step(terms: Terms, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> None:
+    """Move x towards a minimum of Σ_l (½ a_l x_l² − b_l x_l) + penalty(x)."""
+    is_multiplicative, first, second = terms
+    if len(x) == 1:  # both are the lasso
+        x[0] = group.soft(b[0], first if is_multiplicative else first + second) / a[0]
+    elif is_multiplicative:
+        multiplicative.step(first, second, a, b, x)
+    else:
+        group.step(first, second, a, b, x)
+
+
+@inner
+def violation(terms: Terms, g: np.ndarray, x: np.ndarray, unit: float) -> float:
+    """How far a nonzero entry with gradient g is from optimal, free of the covariance's unit."""
+    is_multiplicative, first, second = terms
+    if is_multiplicative:
+        return multiplicative.violation(first, second, g, x, unit)
+    return group.violation(first, second, g, x, unit)
+
+
+@inner
+def excess(terms: Terms, g: np.ndarray, out: np.ndarray) -> None:
+    """For zero entries with gradients g[:, k], by how much each pulls harder than the penalty."""
+    is_multiplicative, first, second = terms
+    if is_multiplicative:
+        multiplicative.excess(first, g, out)
+    else:
+        group.excess(first, second, g, out)
+
+
+def smooth_piece(
+    terms: Terms, x: np.ndarray, diagonal: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The gradients (m, L) and Hessians (m, L, L) of the penalty at m nonzero entries."""
+    is_multiplicative, first, second = terms
+    off = 1.0 - diagonal[:, None]
+    if is_multiplicative:
+        return multiplicative.derivatives(first * off, np.full_like(off, second), x)
+    return group.derivatives(first * off, second * off, x)
+
+
+def signs(terms: Terms, x: np.ndarray) -> np.ndarray:
+    """Signs that change, or are zero, where the values of m entries meet a kink of the penalty."""
+    is_multiplicative, first, second = terms
+    if is_multiplicative:
+        return multiplicative.signs(x)
+    return group.signs(x) if first or second else np.ones_like(x)

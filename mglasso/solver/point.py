@@ -1,0 +1,127 @@
+"""The objective, and what the solver needs to know of it at one point."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mglasso.solver import penalties
+from mglasso.solver.compilation import inner, kernel
+from mglasso.solver.inversion import invert
+from mglasso.solver.penalties import Terms
+
+
+class Objective(NamedTuple):
+    covariances: np.ndarray  # (L, p, p)
+    weights: np.ndarray  # (L,)
+    scale: np.ndarray  # (p,), the root of each variable's mean variance
+    allowed: np.ndarray  # (p, p), the pairs that may be nonzero
+    terms: Terms
+
+
+@dataclass(frozen=True)
+class Point:
+    """Positive definite matrices, held as the entries that are nonzero or ought to be."""
+
+    pairs: np.ndarray  # (m, 2), with i ≥ j, row by row
+    values: np.ndarray  # (m, L)
+    inverse: np.ndarray  # (L, p, p)
+    losses: np.ndarray  # (L,)
+    value: float
+    residual: float
+
+
+def evaluate(objective: Objective, pairs: np.ndarray, values: np.ndarray) -> Point | None:
+    """Return the point with these entries, or None if a matrix is not positive definite."""
+    inverse = np.empty_like(objective.covariances)
+    losses = np.empty(len(inverse))
+    for l, entries in enumerate(values.T.copy()):
+        losses[l] = -invert(pairs, entries, inverse[l])
+        if losses[l] == np.inf:
+            return None
+    pairs, values, value, residual = _survey(*objective, pairs, values, inverse, losses)
+    return Point(pairs, values, inverse, losses, value, residual) if value < np.inf else None
+
+
+def is_no_worse(candidate: Point, point: Point) -> bool:
+    """Near a minimum, the objective changes by less than its own rounding error."""
+    rounding = 1e-13 * (abs(point.value) + point.inverse[..., 0].size)
+    if abs(candidate.value - point.value) <= 100 * rounding:
+        return candidate.residual < point.residual or candidate.value < point.value
+    return candidate.value < point.value
+
+
+@inner
+def is_nonzero(x: np.ndarray) -> bool:
+    found = False
+    for l in range(len(x)):
+        found |= x[l] != 0
+    return found
+
+
+@inner
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """The same as `target[:] = source`, which takes seconds to compile."""
+    for k in range(len(source)):
+        target[k] = source[k]
+
+
+@inner
+def row_gradient(
+    covariances: np.ndarray, weights: np.ndarray, j: int, fitted: np.ndarray, g: np.ndarray
+) -> None:
+    """Set g (L, p) to the likelihood's gradient along row j, given that row of each inverse."""
+    for l in range(len(g)):
+        for k in range(g.shape[1]):
+            g[l, k] = weights[l] * (covariances[l, j, k] - fitted[l, k])
+
+
+@kernel
+def _survey(
+    covariances: np.ndarray,
+    weights: np.ndarray,
+    scale: np.ndarray,
+    allowed: np.ndarray,
+    terms: Terms,
+    pairs: np.ndarray,
+    values: np.ndarray,
+    inverse: np.ndarray,
+    losses: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """Add the traces to `losses`. Return the working set, the objective and the KKT residual."""
+    groups, p, _ = covariances.shape
+    g, pull, held = np.empty((groups, p)), np.empty(p), np.zeros(p, np.int64)
+    chosen = np.empty((p * (p + 1) // 2, 3), np.uint32)
+    penalty = residual = 0.0
+    e = size = 0
+    for i in range(p):
+        for l in range(groups):
+            for j in range(i + 1):
+                g[l, j] = weights[l] * (covariances[l, i, j] - inverse[l, i, j])
+        penalties.excess(terms, g, pull[: i + 1])
+        while e < len(pairs) and pairs[e, 0] == i:
+            j = pairs[e, 1]
+            if is_nonzero(values[e]):
+                here, times = penalties.at(terms, i, j), 1 if i == j else 2
+                penalty += times * penalties.value(here, values[e])
+                for l in range(groups):
+                    losses[l] += times * covariances[l, i, j] * values[e, l]
+                unit = scale[i] * scale[j]
+                residual = max(residual, penalties.violation(here, g[:, j], values[e], unit))
+                held[j], pull[j] = e + 1, np.inf
+            e += 1
+        for j in range(i + 1):
+            if pull[j] > 0 and (held[j] or allowed[i, j]):
+                if not held[j]:
+                    residual = max(residual, pull[j] / (scale[i] * scale[j]))
+                chosen[size, 0], chosen[size, 1], chosen[size, 2] = i, j, held[j]
+                held[j] = 0
+                size += 1
+    new_pairs, new_values = np.empty((size, 2), np.uint32), np.zeros((size, groups))
+    for e in range(size):
+        copy(chosen[e, :2], new_pairs[e])
+        if chosen[e, 2]:
+            copy(values[chosen[e, 2] - 1], new_values[e])
+    for l in range(groups):
+        penalty += weights[l] * losses[l]
+    return new_pairs, new_values, penalty, residual

@@ -1,0 +1,113 @@
+"""Checks of the solver's input, with errors that name the group and the variable."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import lapack
+
+from mglasso.errors import InputError
+from mglasso.solver.compilation import kernel
+from mglasso.solver.penalties import Penalty
+
+MAX_VARIABLES = 20_000
+_ASYMMETRY = 1e-6  # as a correlation; passes matrices that were computed in single precision
+
+
+def as_stack(covariances: ArrayLike) -> np.ndarray:
+    """Return an (L, p, p) array in the one layout that the kernels are compiled for."""
+    try:
+        stack = np.asarray(covariances, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"covariances must be numeric matrices of one size: {error}") from None
+    if stack.ndim != 3 or stack.shape[1] != stack.shape[2] or not stack.size:
+        raise InputError(
+            f"covariances must have shape (groups, p, p), not {stack.shape}. Pass one matrix as "
+            "[S], and give samples to MultiplicativeGraphicalLasso().fit(X, y) instead."
+        )
+    if stack.shape[1] > MAX_VARIABLES:
+        raise InputError(
+            f"{stack.shape[1]:,} variables are more than the limit of {MAX_VARIABLES:,}. "
+            f"A fit would need up to {8 * stack.nbytes / 2**30:,.0f} GiB of memory."
+        )
+    return stack if stack.flags.carray else stack.copy()
+
+
+def check_covariances(stack: np.ndarray) -> None:
+    p = stack.shape[1]
+    correlation = np.empty((p, p), np.float32)
+    for l, matrix in enumerate(stack):
+        if not _standardise(matrix, correlation):
+            raise InputError(f"The covariance of group {l} {_first_fault(matrix)}.")
+        _, failed = lapack.spotrf(correlation.T, lower=True, overwrite_a=True, clean=False)
+        if failed:
+            raise InputError(
+                f"The covariance of group {l} is not positive semidefinite: variable {failed - 1} "
+                "has covariances with the earlier variables that no data could give. Computing "
+                "each pair from different samples, to skip missing values, is a common cause."
+            )
+
+
+def _first_fault(matrix: np.ndarray) -> str:
+    if not np.isfinite(matrix).all():
+        broken = ~np.isfinite(matrix)
+        i = np.argmax(broken.sum(axis=0) + broken.sum(axis=1))
+        j = np.argmax(broken[i] | broken[:, i])
+        return f"has a NaN or infinite entry for variable {i} (with variable {j})"
+    variances = matrix.diagonal()
+    if variances.min() <= 0:
+        return (
+            f"gives variable {variances.argmin()} a variance of {variances.min():g}. "
+            "Variances must be positive, so leave out constant variables"
+        )
+    gap = np.abs(matrix - matrix.T) / np.outer(np.sqrt(variances), np.sqrt(variances))
+    i, j = np.unravel_index(gap.argmax(), gap.shape)
+    return (
+        f"is not symmetric: variable {i} has {matrix[i, j]:g} with variable {j}, "
+        f"which has {matrix[j, i]:g} with it"
+    )
+
+
+@kernel
+def _standardise(matrix: np.ndarray, out: np.ndarray) -> bool:
+    """Write the upper triangle of the correlations. Return whether they are finite and symmetric.
+
+    The diagonal is raised by the rounding error of single precision, so singular matrices pass.
+    """
+    p = len(matrix)
+    shrink = np.empty(p)
+    for i in range(p):
+        shrink[i] = 1 / np.sqrt(matrix[i, i])
+    sound = True
+    for i in range(p):
+        for j in range(i, p):
+            by = shrink[i] * shrink[j]
+            out[i, j] = matrix[i, j] * by
+            sound &= abs(matrix[i, j] - matrix[j, i]) * by <= _ASYMMETRY
+        out[i, i] = 1 + 5e-7 * p
+    return sound
+
+
+def as_weights(weights: ArrayLike | None, groups: int) -> np.ndarray:
+    if weights is None:
+        return np.ones(groups)
+    array = np.array(weights, dtype=np.float64)
+    if array.shape != (groups,):
+        raise InputError(f"weights must hold one number for each of the {groups} groups.")
+    for l, weight in enumerate(array):
+        if not 0 < weight < np.inf:
+            raise InputError(f"The weight of group {l} must be positive, not {weight:g}.")
+    return array
+
+
+def as_support(support: ArrayLike | None, p: int) -> np.ndarray:
+    if support is None:
+        return np.ones((p, p), bool)
+    mask = np.asarray(support, dtype=bool)
+    if mask.shape != (p, p):
+        raise InputError(f"support must have shape {(p, p)}, not {mask.shape}.")
+    return np.ascontiguousarray(mask | mask.T)
+
+
+def check_penalty(penalty: Penalty) -> None:
+    for name, strength in vars(penalty).items():
+        if not 0 <= strength < np.inf:
+            raise InputError(f"The penalty {name} must be finite and not negative: {strength}.")
