@@ -1,7 +1,7 @@
 """Curves that show how a network was chosen, and how much data it takes to find it again."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,9 +21,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _WIDTH, _PLOT_HEIGHT, _LINE_HEIGHT = 8.4, 3.2, 0.19  # inches
+_SCORES = {
+    "refit_ebic": "Extended BIC of the refit, less the empty graph's",
+    "ebic": "Extended BIC",
+    "cv": "Deviance of held-out samples",
+}
 _PAPER: dict[str, Any] = {"linestyle": "--", "linewidth": 1, "marker": "s", "fillstyle": "none"}
-_UNCONVERGED: dict[str, Any] = {"linestyle": "", "marker": "x", "markersize": 8, "color": ALERT}
-_CHOSEN: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 11, "fillstyle": "none"}
+_CHOSEN: dict[str, Any] = {"marker": "o", "markersize": 11, "fillstyle": "none", "c": INK, "ls": ""}
 
 
 @styled()
@@ -100,31 +104,44 @@ def tuning_figure(dataset: Dataset, network: Network) -> Figure:
         _explain(axes, "The penalties were fixed, so nothing was tuned.")
         return figure
 
-    def plot(records: Sequence[dict[str, Any]], **style: Any) -> Line2D:
-        scores = np.array([record["score"] for record in records], dtype=float)
-        return axes.plot([record["edges"] for record in records], scores, **style)[0]
-
-    key = []
-    for name, records in _series(network.path).items():
-        key.append((plot(records, marker="o", markersize=3, linewidth=1.2), name))
-    if failed := [record for record in network.path if not record["converged"]]:
-        key.append((plot(failed, **_UNCONVERGED), "Did not converge"))
-    chosen = [record for record in network.path if record["selected"]]
-    key.append((plot(chosen, color=INK, **_CHOSEN), "Chosen"))
-    score = "Cross-validated loss" if network.settings.get("tuning") == "cv" else "Extended BIC"
-    axes.set(title=f"{score} of each candidate (lower is better)", xlabel="Edges")
+    key = _plot_candidates(axes, network.path)
+    edges = len(network.pairs[0])
+    if any(record["selected"] and record["edges"] != edges for record in network.path):
+        final = axes.axvline(edges, color=MUTED, linestyle=":", linewidth=1.2)
+        key.append((final, "After adding and\ndropping single edges"))
+    axes.set(title=f"{_SCORES[network.settings['tuning']]} (lower is better)", xlabel="Edges")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     _add_key(axes, key)
     return figure
 
 
-def _series(path: list[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    """The candidates, by the stage of tuning that tried them."""
-    series: dict[str, list[dict[str, Any]]] = {}
-    for record in path:
-        series.setdefault(record.get("stage", "path"), []).append(record)
-    return series
+def _plot_candidates(axes: Axes, path: list[dict[str, Any]]) -> list[tuple[Line2D, str]]:
+    edges, scores, converged, selected = (
+        np.array([record[name] for record in path], dtype=kind)
+        for name, kind in [
+            ("edges", int),
+            ("score", float),
+            ("converged", bool),
+            ("selected", bool),
+        ]
+    )
+    scored = np.isfinite(scores)
+    counts = np.unique(edges[scored])
+    axes.plot(counts, [scores[scored & (edges == count)].min() for count in counts], linewidth=1)
+    key = [
+        (axes.plot(edges, scores, "o", color=PALETTE[0])[0], "Candidate"),
+        (axes.plot(edges[selected], scores[selected], **_CHOSEN)[0], "Chosen"),
+    ]
+    # A candidate without a score is marked along the top.
+    for which, label, colour in [
+        (converged & ~scored, "Could not be refitted", MUTED),
+        (~converged, "Did not converge", ALERT),
+    ]:
+        if which.any():
+            top, along = np.full(which.sum(), 0.97), axes.get_xaxis_transform()
+            key.append((axes.plot(edges[which], top, "x", c=colour, transform=along)[0], label))
+    return key
 
 
 def _panels(count: int, cautions: list[str]) -> tuple[Figure, list[Axes]]:

@@ -18,3 +18,6 @@ class Findings:
     reference: "pd.DataFrame | None" = None  # the paper's values for the same rows
     network_test: dict[str, Any] | None = None  # p_value, permutations and notes
     methods: list[str] = field(default_factory=list)  # how these were made, in sentences
+
+    def has(self, column: str) -> bool:
+        return self.edges is not None and column in self.edges

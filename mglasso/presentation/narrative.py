@@ -6,9 +6,10 @@ from importlib.metadata import version
 from mglasso.dataset import Dataset
 from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
+from mglasso.presentation.findings import Findings
 from mglasso.presentation.wording import counted, group_sizes
 
-_FEW_EDGES = 0.2  # per variable
+_FEW_EDGES = 0.25  # per variable; below this, most variables have none
 
 
 def why_so_few_edges(network: Network) -> list[str]:
@@ -41,13 +42,12 @@ def _reason(network: Network) -> str:
             f"With {counted(total, 'sample')}, more edges did not help to predict samples that "
             f"were held out. {remedy}"
         )
-    # An edge of partial correlation r gains −N log(1 − r²), and must gain more than it costs.
-    p = len(network.variables)
-    cost = len(network.groups) * math.log(total) + 4 * settings.ebic_gamma * math.log(p)
-    weakest = math.sqrt(-math.expm1(-cost / total))
+    # An edge of partial correlation r gains at most −N log(1 − r²), and costs at least this.
+    price = math.log(total) + 4 * settings.ebic_gamma * math.log(len(network.variables))
+    weakest = math.sqrt(-math.expm1(-price / total))
     return (
-        f"With {counted(total, 'sample')} and so many pairs to choose from, a partial correlation "
-        f"below about {weakest:.2f} cannot be told from chance, and is left out. {remedy}"
+        f"With {counted(total, 'sample')} and so many pairs to choose from, an edge needs a "
+        f"partial correlation of about {weakest:.2f} or more to be told from chance. {remedy}"
     )
 
 
@@ -63,7 +63,7 @@ def describe_fit(dataset: Dataset, network: Network) -> str:
         f"Each variable was {scaling} within each group.",
         _estimator(settings, len(network.groups)),
         *_penalties(settings, network),
-        _strengths(settings),
+        _strengths(settings, network),
         f"The fit {'converged' if network.converged else 'did not converge'} "
         f"(KKT residual {network.kkt_residual:.1e}, tolerance {settings.tol:g}).",
     ]
@@ -100,15 +100,48 @@ def _penalties(settings: FitSettings, network: Network) -> list[str]:
         "cv": f"{settings.folds}-fold cross-validated likelihood (seed {settings.seed})",
     }[settings.tuning]
     sentences = [f"Tuning by {criterion} gave {values}."]
-    if settings.tuning == "refit_ebic" and settings.stepwise:
-        sentences.append("Single edges were then added or dropped while that lowered the score.")
+    if "added_edges" in network.settings:
+        sentences.append(
+            "Single edges were then tested, given their neighbours, against the criterion's price "
+            f"of an edge: {network.settings['added_edges']:,} were added and "
+            f"{network.settings['dropped_edges']:,} dropped."
+        )
     return sentences
 
 
-def _strengths(settings: FitSettings) -> str:
-    origin = (
-        "a refit of the chosen edges without the lasso penalty"
-        if settings.refits
-        else "the penalised fit, and so are shrunk towards zero"
-    )
-    return f"Edge strengths are partial correlations from {origin}."
+def _strengths(settings: FitSettings, network: Network) -> str:
+    start = "Edge strengths are partial correlations from"
+    if not settings.refits:
+        return f"{start} the penalised fit, and so are shrunk towards zero."
+    refit = f"{start} a refit of the chosen edges without the lasso penalty"
+    if settings.fixes_mu and settings.penalty == "multiplicative":
+        return f"{refit}, but with the penalty μ on differences between groups."
+    if len(set(network.sample_sizes)) > 1:
+        return (
+            f"{refit}, in which smaller groups' correlations were moved towards the pooled ones, "
+            "by at most one standard error on any edge."
+        )
+    return f"{refit}."
+
+
+def describe_inference(network: Network, findings: Findings) -> str:
+    """A methods paragraph for whichever intervals, subsamples and tests there are."""
+    sentences = []
+    if findings.has(f"ci_low_{network.groups[0]}"):
+        sentences.append(
+            "Intervals (95%) are for the correlation of an edge's two variables given their "
+            "neighbours in the network. They use Fisher's z with a sandwich variance, and are "
+            "stretched where need be to hold the fitted value."
+        )
+    sentences += findings.methods
+    if findings.network_test:
+        sentences += [
+            "To test differences, group labels were permuted, up to "
+            f"{findings.network_test['permutations']:,} times, over the residuals from a graph "
+            "fitted to the pooled samples, and the groups' Fisher-z correlations were compared. "
+            "The q-values control the false discovery rate by Benjamini and Hochberg's rule. The "
+            "test of the whole network joins, by Bonferroni's rule, a permutation test of the "
+            "summed edge statistics and the smallest q-value.",
+            *findings.network_test["notes"],
+        ]
+    return " ".join(sentences)

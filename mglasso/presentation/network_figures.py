@@ -1,6 +1,5 @@
 """Pictures of a network: the shared one, each group's, and one fitted to a subsample."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +16,7 @@ from mglasso.presentation.layout import NODE_RADIUS, SHELF_CAPTION, Layout
 from mglasso.presentation.placement import flow
 from mglasso.presentation.sheet import Sheet
 from mglasso.presentation.style import ALERT, FAINT, MUTED, save_figure, styled
-from mglasso.presentation.wording import alerts, counted, group_sizes, omitted
+from mglasso.presentation.wording import alerts, counted, group_sizes, group_stem, omitted
 from mglasso.solver.matrices import partial_correlations
 
 _MISSED = Meaning("Only in the fit to all samples", "#b8c1cc", dashed=True)
@@ -75,8 +74,7 @@ def write_group_figures(
     """Write a figure per group, named by its number and the safe letters of its name."""
     written: list[Path] = []
     for l, (group, precision) in enumerate(zip(network.groups, network.precision, strict=True)):
-        stem = f"{l + 1}-{re.sub(r'[^A-Za-z0-9]+', '_', group)[:40]}".rstrip("_-")
-        paths = [folder / f"{stem}.{suffix}" for suffix in formats]
+        paths = [folder / f"{group_stem(l, group)}.{suffix}" for suffix in formats]
         subtitle = (
             f"{counted(np.count_nonzero(np.triu(precision, k=1)), 'edge')}, with strengths in this "
             f"group's {counted(network.sample_sizes[l], 'sample')}. "

@@ -55,7 +55,10 @@ def write_report(
         alerts=wording.alerts(dataset, network),
         omitted=wording.omitted(len(layout.drawn), len(network.variables)),
         few_edges=narrative.why_so_few_edges(network),
-        methods=narrative.describe_fit(dataset, network),
+        methods=[
+            narrative.describe_fit(dataset, network),
+            narrative.describe_inference(network, findings),
+        ],
         hubs=_hubs(network),
         changes=_changes(dataset),
         module_key=module_key,

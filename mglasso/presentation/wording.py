@@ -1,5 +1,6 @@
 """Phrases that figures and the report share."""
 
+import re
 from collections.abc import Sequence
 
 from mglasso.dataset import Dataset
@@ -24,6 +25,11 @@ def group_sizes(groups: Sequence[str], sizes: Sequence[int]) -> str:
             for group, n in zip(groups, sizes, strict=True)
         ]
     )
+
+
+def group_stem(l: int, group: str) -> str:
+    """A group's part of a file name: its number, and the letters of its name that are safe."""
+    return f"{l + 1}-{re.sub(r'[^A-Za-z0-9]+', '_', group).strip('_')[:40]}".rstrip("_-")
 
 
 def alerts(dataset: Dataset, network: Network | None = None) -> list[str]:

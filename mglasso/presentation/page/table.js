@@ -33,7 +33,7 @@ const table = (() => {
 
   function groupColumn(group, l) {
     const [low, high] = [edges.low[l], edges.high[l]];
-    const interval = (edge) => (low[edge] === null ? "no interval" : `${decimal(low[edge])} to ${decimal(high[edge])}`);
+    const interval = (edge) => `${decimal(low[edge])} to ${decimal(high[edge])}`;
     return numberColumn(group, edges.partial[l], (value, edge) =>
       html("span", {}, decimal(value), low ? html("small", {}, interval(edge)) : ""),
     );
