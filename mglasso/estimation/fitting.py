@@ -62,3 +62,8 @@ def _network(
         notes=checks.cautions(moments, names),
         units=moments.units,
     )
+
+
+def compile_tuning() -> None:
+    """Fill the on-disk cache with the kernels that tuning uses."""
+    fit_covariances([[[1.0, 0.5], [0.5, 1.0]]], [100])
