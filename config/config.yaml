@@ -19,3 +19,10 @@ datasets:
     fit: {c1: 2, c2: 1, weights: equal, refit: false}
     subsampling: {fractions: [1/2, 2/3, 3/4, 4/5, 5/6, 9/10], replications: 100}
     paper: resources/table2_webkb.tsv
+
+# The paper's simulation study; null leaves it out. docs/simulations.md explains the keys.
+simulations:
+  families: [chain, star]
+  variables: [25, 50, 75, 100]
+  sample_sizes: [50, 100, 200, 300, 400, 500, 600]
+  replications: 100

@@ -20,3 +20,11 @@ datasets:
     table: <results>/demo/inputs/breast_cancer.tsv
     group_by: diagnosis
     subsampling: {replications: 10}
+
+simulations:
+  families: [chain]
+  variables: [10, 25]
+  sample_sizes: [100, 300, 600]
+  heterogeneous_sizes: [200, 600]
+  replications: 4
+  solvers: {c2: [1], replications: 1}

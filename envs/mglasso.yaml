@@ -15,6 +15,7 @@ dependencies:
   - pillow=12.3.0
   - pyarrow-core=25.0.0
   - python-calamine=0.6.1
+  - python-isal=1.8.0
   - requests=2.34.2
   - scikit-learn=1.9.1
   - scipy=1.17.1

@@ -19,7 +19,7 @@ from mglasso.pipeline import (
     subsampling,
     tables,
 )
-from mglasso.pipeline.config import Entry, draws_of, inference_of
+from mglasso.pipeline.config import Entry, draws_of
 from mglasso.pipeline.paths import ResultPaths
 
 _PROGRESS_STEPS = 50
@@ -110,6 +110,5 @@ def _present(entry: Entry, paths: ResultPaths) -> None:
         page=paths.report,
         graphml=paths.graphml,
         name=Path(entry["table"]).stem,
-        settings=inference_of(entry),
         recovery=paths.recovery if entry["subsampling"] else None,
     )

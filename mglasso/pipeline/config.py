@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable
+from datetime import date
 from functools import cache
 from typing import Any
 
@@ -18,7 +19,7 @@ Entry = dict[str, Any]
 ANALYSIS_KEYS = ("fit", "subsampling", "differences", "figures", "paper")
 _SOURCE_KINDS = ("geo", "table", "corpus")
 _RESERVED_NAMES = ("all", "demo", "downloads", "simulations")
-_EXPONENT_NOTATION = re.compile(r"[0-9.]+[eE][-+]?[0-9]+")
+_EXPONENT_NOTATION = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+")
 
 
 def check_config(config: dict[str, Any]) -> dict[str, Any]:
@@ -55,10 +56,6 @@ def draws_of(entry: Entry) -> dict[str, Any]:
     return {"sizes": settings.get("sizes", settings.get("fractions")), "seed": settings["seed"]}
 
 
-def inference_of(entry: Entry) -> dict[str, Any]:
-    return {key: entry[key] for key in ("subsampling", "differences") if entry[key]}
-
-
 def _read(name: str) -> dict[str, Any]:
     return yaml.load((ROOT / name).read_bytes(), yaml.CSafeLoader)
 
@@ -70,6 +67,7 @@ def _config_schema() -> dict[str, Any]:
     keys = schema["properties"]["datasets"]["additionalProperties"]["properties"]
     keys |= _read("workflow/schemas/source.schema.yaml")["properties"]
     keys["fit"] |= _read("workflow/schemas/fit.schema.yaml")
+    schema["properties"]["simulations"] = _read("workflow/schemas/simulations.schema.yaml")
     return schema
 
 
@@ -82,20 +80,24 @@ def _validate(given: dict[str, Any], schema: dict[str, Any], place: str) -> dict
     return tidy
 
 
-def _tidy(value: Any, schema: Any) -> Any:
-    """Drop null keys, fill in defaults, and read 1e-7, which YAML takes for text, as a number."""
-    if not isinstance(schema, dict):
-        return value
-    if isinstance(value, str) and schema.get("type") in ("number", ["number", "null"]):
-        return float(value) if _EXPONENT_NOTATION.fullmatch(value) else value
-    if value is True and "properties" in schema and "boolean" in schema["type"]:
-        value = {}
-    if not isinstance(value, dict):
-        return value
-    known, other = schema.get("properties", {}), schema.get("additionalProperties")
-    defaults = {key: part["default"] for key, part in known.items() if "default" in part}
-    given = {str(key): part for key, part in value.items() if part is not None}
-    return {key: _tidy(part, known.get(key, other)) for key, part in (defaults | given).items()}
+def _tidy(value: Any, schema: dict[str, Any]) -> Any:
+    """Drop null keys, fill in defaults, and undo YAML's readings of 1e-7 and of dates."""
+    types = schema.get("type", ())
+    match value:
+        case str() if "number" in types and "string" not in types:
+            return float(value) if _EXPONENT_NOTATION.fullmatch(value) else value
+        case date():
+            return str(value)
+        case list():
+            return [_tidy(item, schema.get("items", {})) for item in value]
+        case True if "object" in types and "boolean" in types:
+            return _tidy({}, schema)
+        case dict():
+            known, other = schema.get("properties", {}), schema.get("additionalProperties") or {}
+            given = {str(key): part for key, part in value.items() if part is not None}
+            defaults = {k: s["default"] for k, s in known.items() if "default" in s}
+            return {k: _tidy(part, known.get(k, other)) for k, part in (defaults | given).items()}
+    return value
 
 
 def _map_text(value: Any, change: Callable[[str], str]) -> Any:

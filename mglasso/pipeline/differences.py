@@ -10,4 +10,5 @@ from mglasso.network import Network
 
 def assess(*, dataset: Path, network: Path, differences: Path, seed: int) -> None:
     by_edge, network_test = assess_differences(Dataset.load(dataset), Network.load(network), seed)
-    save_frame(differences, by_edge, network_test=network_test)
+    methods = [f"Permutations were drawn with seed {seed}."]
+    save_frame(differences, by_edge, network_test=network_test, methods=methods)

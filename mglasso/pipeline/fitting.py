@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mglasso.dataset import Dataset
-from mglasso.estimation.fitting import fit_network
+from mglasso.estimation.fitting import compile_tuning, fit_network
 from mglasso.estimation.settings import FitSettings
 from mglasso.solver import problem
 
@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 def compile_kernels() -> None:
     problem.compile_kernels()
+    compile_tuning()
 
 
 def fit(*, dataset: Path, network: Path, settings: dict[str, Any]) -> None:

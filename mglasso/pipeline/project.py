@@ -32,5 +32,7 @@ def create(folder: Path) -> None:
         raise InputError(f"{folder} already holds {', '.join(taken)}. Choose a new folder.")
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(ROOT / name, folder / name)
+        shutil.copyfile(ROOT / name, folder / name)  # not the modes: an install may be read-only
+        if name.suffix == ".sh":
+            (folder / name).chmod(0o755)
     (folder / "Snakefile").write_text(_HANDOVER)

@@ -1,7 +1,6 @@
 """The step that writes a data set's page and its GraphML file."""
 
 from pathlib import Path
-from typing import Any
 
 from mglasso.dataset import Dataset
 from mglasso.files import load_frame
@@ -22,18 +21,18 @@ def publish(
     page: Path,
     graphml: Path,
     name: str,
-    settings: dict[str, Any],
     recovery: Path | None = None,
     reference: Path | None = None,
 ) -> None:
     data, fitted, places = Dataset.load(dataset), Network.load(network), Layout.load(layout)
-    edges, header = load_frame(findings)
+    edges, tested = load_frame(findings)
+    means, subsampled = load_frame(recovery) if recovery else (None, {})
     found = Findings(
         edges=edges,
-        recovery=load_frame(recovery)[0] if recovery else None,
+        recovery=means,
         reference=read_reference(reference) if reference else None,
-        network_test=header.get("network_test"),
-        settings=settings,
+        network_test=tested.get("network_test"),
+        methods=[*subsampled.get("methods", []), *tested.get("methods", [])],
     )
     write_report(page, name, data, fitted, places, found)
     write_graphml(graphml, data, fitted, places, edges)

@@ -37,6 +37,7 @@ def gather(
     means = subsampling.summarise(frame)
     write_table(summary, marked(means, fitted))
     write_table(replications, marked(frame.drop(columns="selected"), fitted))
-    save_frame(recovery, means)
+    repeats = f"Each size was drawn {frame['replication'].nunique()} times (seed {draws['seed']})."
+    save_frame(recovery, means, methods=[*subsampling.describe(data, draws["sizes"]), repeats])
     save_frame(frequencies, subsampling.selection_frequencies(frame, fitted))
     subsampling.example(data, fitted, **draws).save(example)

@@ -2,3 +2,5 @@
 keep-going: true  # one broken data set or download leaves the others to finish
 rerun-incomplete: true
 scheduler: greedy  # the default starts an ILP solver at every step
+resources:
+  download_slots: 2  # NCBI and KEGG limit how fast one client may ask

@@ -1,6 +1,7 @@
 rule compile_kernels:
     input:
         sorted(project.PACKAGE.glob("solver/*.py")),
+        sorted(project.PACKAGE.glob("estimation/*.py")),
     output:
         touch("<results>/.kernels"),
     log:

@@ -8,7 +8,6 @@ from mglasso.pipeline.config import (
     check_config,
     demo_config,
     draws_of,
-    inference_of,
     source_of,
 )
 from mglasso.pipeline.costs import needs, per_input_mb

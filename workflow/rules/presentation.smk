@@ -64,10 +64,6 @@ rule write_report:
     resources:
         **needs(megabytes=per_input_mb(10), minutes=per_input_mb(0.1)),
     params:
-        **step(
-            "reporting.publish",
-            name=lambda wildcards: wildcards.name,
-            settings=of_entry(inference_of),
-        ),
+        **step("reporting.publish", name=lambda wildcards: wildcards.name),
     shell:
         RUN

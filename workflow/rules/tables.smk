@@ -64,6 +64,7 @@ rule record_provenance:
         provenance=shown(RESULT.provenance, "provenance"),
     log:
         "<logs>/{name}/record_provenance.log",
+    localrule: True
     conda:
         ENVIRONMENT
     resources:

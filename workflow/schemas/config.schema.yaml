@@ -59,8 +59,7 @@ properties:
         paper:
           description: A table of published values to set beside subsampling.tsv.
           type: string
-  simulations:  # simulations.schema.yaml
-    type: object
+  simulations: {}  # simulations.schema.yaml
   batch_size:
     description: Replications in one job. It never changes a result.
     type: integer

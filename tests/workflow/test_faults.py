@@ -1,0 +1,106 @@
+"""After a fault, nothing partial counts as finished, and a second run gives the right tables."""
+
+import os
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import time
+
+import pytest
+
+from tests.workflow.projects import SMALL, SNAKEMAKE, Project, run, tables_in, write_chain_table
+
+WITH_OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    project = Project.create(tmp_path / "fresh", {"small": SMALL})
+    write_chain_table(project.folder / SMALL["table"])
+    return project
+
+
+@pytest.fixture(scope="session")
+def own_mounts():
+    probe = [*WITH_OWN_MOUNTS, "mount", "-t", "tmpfs", "tmpfs", "/mnt"]
+    if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("needs Linux mount namespaces")
+    return [*WITH_OWN_MOUNTS, "bash", "-euc"]
+
+
+def test_broken_data_sets_leave_the_others_to_finish(finished, copied):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"http://127.0.0.1:{unused.getsockname()[1]}/pages.txt"
+    datasets = {
+        "small": SMALL,
+        "offline": {"corpus": [address]},
+        "absent": SMALL | {"table": "absent.csv"},
+        "misspelt": SMALL | {"group_by": "gruop"},
+    }
+    copied.configure(datasets)
+    shutil.rmtree(copied.results / "small/figures")
+    (copied.results / "small/archives/network.npz").unlink()
+    printed = copied.snakemake(succeeds=False)
+    assert tables_in(copied.results) == tables_in(finished.results)
+    assert (copied.results / "small/figures/shared_network.png").exists()
+    for name, step, cause in [
+        ("offline", "fetch_inputs", address),
+        ("offline", "fetch_inputs", "downloads/pages.txt"),
+        ("absent", "load_dataset", "absent.csv"),
+        ("misspelt", "load_dataset", "gruop"),
+    ]:
+        message = (copied.folder / f"logs/{name}/{step}.log").read_text().split("error in")[1]
+        assert cause in message
+        assert message.strip() in printed
+
+
+def test_a_killed_run_keeps_its_finished_batches(finished, fresh):
+    fresh.configure({"small": SMALL}, batch_size=1)
+    batches = fresh.results / "small/archives/batches"
+    logs = fresh.folder / "logs/small/refit_subsamples"
+    command = [*SNAKEMAKE, "results/small/subsampling.tsv", "--cores", "1"]
+    with subprocess.Popen(
+        command, cwd=fresh.folder, start_new_session=True, stderr=subprocess.DEVNULL
+    ) as snakemake:
+        while len(list(logs.glob("*.log"))) < 3:  # two are done and the third has begun
+            assert snakemake.poll() is None
+            time.sleep(0.01)
+        os.killpg(snakemake.pid, signal.SIGKILL)
+    kept = {path: path.stat().st_mtime_ns for path in batches.glob("[0-9]*.npz")}
+    assert len(kept) == 2
+    assert not (fresh.results / "small/subsampling.tsv").exists()
+
+    assert "--unlock" in fresh.snakemake(succeeds=False)
+    fresh.snakemake("--unlock")
+    fresh.snakemake("results/small/edges.tsv", "results/small/matrices")
+    assert kept == {path: path.stat().st_mtime_ns for path in kept}
+    assert tables_in(fresh.results) == tables_in(finished.results)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("cat /dev/zero > results/filler || true", "No space left on device"),
+        ("mount -o remount,ro results", "Read-only file system"),
+    ],
+    ids=["full", "read-only"],
+)
+def test_a_disk_that_cannot_be_written(finished, copied, own_mounts, fault, cause):
+    snakemake = shlex.join([*SNAKEMAKE, "results/small/edges.tsv", "results/small/matrices", "-c2"])
+    script = f"""
+        rm -r results/small/matrices results/small/edges.tsv
+        mv results before && mkdir results
+        mount -t tmpfs -o size=20m tmpfs results
+        cp -a before/. results
+        {fault}
+        if {snakemake}; then exit 1; fi
+        test ! -e results/small/edges.tsv
+        mount -o remount,rw results && rm -f results/filler
+        {snakemake}
+        cp -a results after
+    """
+    assert cause in run([*own_mounts, script], cwd=copied.folder)
+    assert tables_in(copied.folder / "after") == tables_in(finished.results)
