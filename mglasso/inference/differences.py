@@ -15,11 +15,11 @@ from scipy.stats import false_discovery_control
 from mglasso.dataset import Dataset
 from mglasso.errors import InputError
 from mglasso.estimation.fitting import fit_network
-from mglasso.estimation.settings import FitSettings
+from mglasso.estimation.moments import standardise
 from mglasso.inference.heterogeneity import EdgeStatistics, PairStatistics, heterogeneity
-from mglasso.inference.neighbourhoods import Neighbourhoods, local_correlations, standardise
+from mglasso.inference.neighbourhoods import Neighbourhoods, local_correlations
 from mglasso.inference.relabelling import Relabelling
-from mglasso.inference.sequential import SMALL_ENOUGH_Q, Outcome, exceedances, run_tests
+from mglasso.inference.sequential import Outcome, exceedances, run_tests
 from mglasso.network import Network
 
 POOLED_SHARE = 0.75  # of the false discovery rate; edges outside the pooled graph get the rest
@@ -36,7 +36,7 @@ def assess_differences(
     if len(dataset.groups) < 2:
         raise InputError("A test of differences needs at least two groups.")
     values = _standardised_within_groups(dataset)
-    pooled = fit_network([values], FitSettings())
+    pooled = fit_network([values])
     regressions = Neighbourhoods(values, pooled)
     relabelling = Relabelling(dataset, seed)
     ceilings = _ceilings(dataset, network)
@@ -88,7 +88,7 @@ def _test_pooled_edges(statistics: EdgeStatistics, ceilings: np.ndarray) -> tupl
         lambda tests, batch: statistics.permuted(tests, batch) if batch.start else first,
         lambda p_values: false_discovery_control(p_values) / POOLED_SHARE,
         first=FIRST_PERMUTATIONS,
-        most=max(20_000, math.ceil(len(observed) / (POOLED_SHARE * SMALL_ENOUGH_Q))),
+        most=max(20_000, math.ceil(len(observed) / (POOLED_SHARE * 0.01))),  # lets q reach 0.01
     )
     return outcome, float(p_of_sum)
 
@@ -98,12 +98,12 @@ def _test_other_edges(
 ) -> Outcome:
     """Hold each edge against the largest statistic of all pairs outside the pooled graph."""
     # A permutation costs as much as a covariance matrix, so large data get fewer.
-    affordable = int(1e12 // statistics.cost)
+    affordable = int(5e11 // statistics.cost)
     return run_tests(
         np.minimum(statistics.observed()[edges], ceilings),
         lambda _, batch: statistics.largest(batch)[:, None],
         lambda p_values: p_values / (1 - POOLED_SHARE),
-        first=min(max(24, affordable // 100), FIRST_PERMUTATIONS),
+        first=min(max(24, affordable // 50), FIRST_PERMUTATIONS),
         most=min(max(199, affordable), FIRST_PERMUTATIONS),
     )
 

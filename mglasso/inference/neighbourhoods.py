@@ -5,19 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from mglasso.dataset import Dataset
+from mglasso.estimation.moments import standardise
 from mglasso.inference.subjects import subject_index
 from mglasso.network import Network
 
 NO_VARIANCE = 1e-7  # a mean square below this, of a standardised variable, is rounding error
 LARGEST_CORRELATION = 1 - 1e-6  # keeps Fisher's z finite, in single precision too
 _RIDGE = 1e-10  # lets constant and collinear neighbours through
-
-
-def standardise(block: np.ndarray) -> np.ndarray:
-    """Give each column mean 0 and variance 1, or make it 0 if it is constant."""
-    shifted = block - block[0]  # a constant column becomes exactly zero
-    spread = shifted.std(axis=0)
-    return (shifted - shifted.mean(axis=0)) / np.where(spread > 0, spread, 1)
 
 
 class Neighbourhoods:
@@ -71,8 +65,8 @@ def _estimate(
 ) -> tuple[float, float, float]:
     unknown = 0.0, 0.0, np.inf
     n, clusters = len(cluster), cluster.max() + 1
-    weight = n - len(regressions.neighbours(*edge)) - 3
-    if weight < 1 or clusters < 2:
+    spent = len(regressions.neighbours(*edge)) + 3  # degrees of freedom
+    if n <= spent or clusters < 2:
         return unknown
     residuals = regressions.residuals(*edge)
     squares = np.einsum("ij,ij->i", residuals, residuals) / n
@@ -82,4 +76,4 @@ def _estimate(
     correlation = min(max(x @ y / n, -LARGEST_CORRELATION), LARGEST_CORRELATION)
     influence = (x * y - correlation * (x * x + y * y) / 2) / (1 - correlation**2)
     totals = np.bincount(cluster, influence)
-    return correlation, weight, totals @ totals / (n * weight) * clusters / (clusters - 1)
+    return correlation, n - spent, totals @ totals / n**2 * clusters / max(clusters - spent, 1)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-ENOUGH_EXCEEDANCES = 20  # the p-value is then known to within about a fifth of itself
-SMALL_ENOUGH_Q = 0.01
+_ENOUGH_EXCEEDANCES = 20  # the p-value is then known to within about a fifth of itself
+# Stopping at a q-value makes p-values near it a little too small, so it is far below any in use.
+_SMALL_ENOUGH_Q = 0.002
 _TIE = 1e-4  # a permutation that changes nothing must count, whatever the rounding
 
 
@@ -41,7 +42,7 @@ def run_tests(
         exceeded[unsettled] += exceedances(permuted(unsettled, batch), observed[unsettled])
         tried[unsettled] = batch.stop
         p_values = (exceeded + 1) / (tried + 1)
-        settled = (exceeded >= ENOUGH_EXCEEDANCES) | (adjust(p_values) <= SMALL_ENOUGH_Q)
+        settled = (exceeded >= _ENOUGH_EXCEEDANCES) | (adjust(p_values) <= _SMALL_ENOUGH_Q)
         unsettled = unsettled[~settled[unsettled]]
         batch = range(batch.stop, min(2 * batch.stop + 1, most))
     return Outcome(p_values, np.minimum(adjust(p_values), 1), int(tried.max(initial=0)))

@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from mglasso import GroupGraphicalLasso, InputError
+from mglasso.inference.comparison import compare_groups
+from mglasso.simulation import designs
+
+
+@pytest.fixture(scope="module")
+def samples():
+    """Shuffled rows of two groups that differ only in the edge from b to c."""
+    precision = designs.chain(5, (-0.4, -0.4))
+    precision[1, 1, 2] = precision[1, 2, 1] = 0.0
+    table = pd.DataFrame(np.concatenate(designs.draw(precision, 400, 0)), columns=list("abcde"))
+    table["group"] = np.repeat(["treated", "control"], 400)
+    table = table.sample(frac=1, random_state=0)
+    return table.drop(columns="group"), table["group"]
+
+
+@pytest.mark.parametrize("estimator", [None, GroupGraphicalLasso(c1=1, c2=1)])
+def test_one_call_names_the_edge_that_differs_and_bounds_it_in_each_group(samples, estimator):
+    result = compare_groups(*samples, estimator=estimator, replications=5)
+    (edge,) = result.edges.query("q_value <= 0.05").itertuples()
+    assert (edge.source, edge.target) == ("b", "c")
+    assert edge.ci_low_control < 0 < edge.ci_high_control < edge.ci_low_treated < 0.4
+    assert edge.ci_high_treated > 0.4
+    assert result.edges["selection_frequency"].max() == 1
+    assert result.p_value <= 0.05
+
+
+def test_subjects_reach_the_permutations(samples):
+    X, y = samples
+    result = compare_groups(X, y, subjects=y)  # one subject a group leaves nothing to learn
+    assert (result.edges["q_value"] == 1).all()
+    assert result.p_value == 1
+
+
+@pytest.mark.parametrize(
+    ("subjects", "message"), [([1, 2], "X has 800 samples"), ([None, *range(799)], "missing")]
+)
+def test_subjects_that_do_not_fit_the_samples_are_refused(samples, subjects, message):
+    with pytest.raises(InputError, match=message):
+        compare_groups(*samples, subjects=subjects)
