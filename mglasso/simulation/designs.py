@@ -1,6 +1,6 @@
 """True precision matrices of shape (L, p, p), and samples drawn from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -73,6 +73,19 @@ def _with_strengths(adjacency: np.ndarray, groups: int, rng: np.random.Generator
     edges = upper + upper.transpose(0, 2, 1)
     diagonal = np.maximum(1.0, _SMALLEST_EIGENVALUE - np.linalg.eigvalsh(edges)[:, 0])
     return edges + np.multiply.outer(diagonal, np.eye(len(adjacency)))
+
+
+def by_name(family: str, p: int, seed: int) -> np.ndarray:
+    """The design that the config calls `family`. Only the random ones use the seed."""
+    families: dict[str, Callable[[], np.ndarray]] = {
+        "chain": lambda: chain(p),
+        "star": lambda: star(p),
+        "heterogeneous": heterogeneous,
+        "random": lambda: random(p, seed),
+        "scale_free": lambda: scale_free(p, seed),
+        "block": lambda: block(p, seed),
+    }
+    return families[family]()
 
 
 def draw(precision: np.ndarray, sample_sizes: int | Sequence[int], rng: Seed) -> list[np.ndarray]:
