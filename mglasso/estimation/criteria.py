@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from mglasso.estimation.evidence import BARTLETT, Sample
+from mglasso.estimation.evidence import BARTLETT
 from mglasso.estimation.moments import Moments
 from mglasso.estimation.search import SEARCH_TOL, count_edges, support_of
 from mglasso.estimation.settings import FitSettings
 from mglasso.solver.penalties import UNPENALISED
 from mglasso.solver.problem import Problem
 from mglasso.solver.solution import Solution
+
+_REFIT_STEPS = 20  # a refit that needs more is too near singular for its score to mean much
 
 
 class PaperEbic:
@@ -29,9 +31,9 @@ class PaperEbic:
 class RefitEbic:
     """The EBIC of a candidate's unpenalised refit, less that of the empty graph."""
 
-    def __init__(self, sample: Sample, price: float, settings: FitSettings) -> None:
-        self._sample, self._price, self._max_iter = sample, price, settings.max_iter
-        self._problem = Problem(sample.correlations, check=False)
+    def __init__(self, correlations: np.ndarray, moments: Moments, price: float) -> None:
+        self._moments, self._price = moments, price
+        self._problem = Problem(correlations, check=False)
         self._last: Solution | None = None
 
     def __call__(self, solutions: list[Solution]) -> float:
@@ -40,15 +42,15 @@ class RefitEbic:
             return 0.0
         degree = support.sum(axis=1)
         given = np.minimum.outer(degree, degree)[support] - 1  # as in each edge's own test
-        if given.max() + BARTLETT >= self._sample.sizes.min():
+        if given.max() + BARTLETT >= self._moments.sizes.min():
             return math.inf  # the smallest group could be fitted exactly
         fit = self._problem.solve(
-            UNPENALISED, support=support, start=self._last, tol=SEARCH_TOL, max_iter=self._max_iter
+            UNPENALISED, support=support, start=self._last, tol=SEARCH_TOL, max_iter=_REFIT_STEPS
         )
         if not fit.converged:
-            return math.inf
+            return math.nan
         self._last = fit
-        information = (self._sample.sizes - given.mean() - BARTLETT) / self._sample.inflation
+        information = (self._moments.sizes - given.mean() - BARTLETT) / self._moments.inflation
         return float(information @ (fit.losses - len(support)) + count_edges(support) * self._price)
 
 

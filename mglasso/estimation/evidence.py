@@ -12,13 +12,13 @@ from mglasso.solver.compilation import kernel
 
 # With k variables given, (n − k − 2.5) · −log(1 − r²) follows χ² closely even at n = 8.
 BARTLETT = 2.5
-_LARGEST_CORRELATION = 1 - 1e-12
 
 
 class Sample(NamedTuple):
     correlations: np.ndarray  # (L, p, p), positive definite
     sizes: np.ndarray
     inflation: np.ndarray
+    skewness: np.ndarray
 
 
 class Graph(NamedTuple):
@@ -79,6 +79,19 @@ def _partial_correlations(correlation: np.ndarray, order: np.ndarray, k: int) ->
 
 
 @kernel
+def _gain(r: float, skewness: float) -> float:
+    """The deviance that a correlation explains per sample, given the product of two skewnesses.
+
+    Two rare words correlate strongly if they meet by chance. Between unrelated variables √n·r has
+    skewness `skewness`/√n, so r is cut back to what is as unlikely under a gamma law with that
+    skewness as it would be under a normal one.
+    """
+    u = skewness * r / 2
+    discount = 2 * (u - np.log1p(u)) / u**2 if u > 1e-4 else 1.0
+    return -np.log(1 - discount * r * r)
+
+
+@kernel
 def _deviances(sample: Sample, order: np.ndarray, k: int) -> np.ndarray:
     """What a free and a tied edge from order[k] to each later variable would explain."""
     deviances = np.zeros((len(order) - k - 1, 2))
@@ -88,7 +101,7 @@ def _deviances(sample: Sample, order: np.ndarray, k: int) -> np.ndarray:
         if information > 0:
             total += information
             for t, r in enumerate(_partial_correlations(sample.correlations[l], order, k)):
-                gain = -np.log(1 - min(r * r, _LARGEST_CORRELATION))
+                gain = _gain(r, sample.skewness[l, order[k]] * sample.skewness[l, order[k + 1 + t]])
                 deviances[t, 0] += information * gain
                 deviances[t, 1] += information * np.copysign(np.sqrt(gain), r)
     for t in range(len(deviances)):

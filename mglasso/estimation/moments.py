@@ -20,6 +20,7 @@ class Moments:
     spreads: np.ndarray  # (L, p) standard deviations, zero for a constant
     sizes: np.ndarray
     inflation: np.ndarray  # how many times noisier the correlations are than Gaussian data's
+    skewness: np.ndarray  # (L, p)
     standardize: bool
 
     @classmethod
@@ -29,7 +30,8 @@ class Moments:
         inflation = np.array(list(map(_tail_inflation, scores, correlations)))
         np.einsum("lii->li", correlations)[:] = 1.0
         sizes = np.array([len(block) for block in blocks])
-        return cls(correlations, np.array(spreads), sizes, inflation, standardize)
+        skewness = np.array(list(map(_skewness, scores)))
+        return cls(correlations, np.array(spreads), sizes, inflation, skewness, standardize)
 
     @classmethod
     def of_covariances(cls, covariances: np.ndarray, sizes: np.ndarray, standardize: bool) -> Self:
@@ -37,7 +39,8 @@ class Moments:
         correlations = covariances / outer(np.where(spreads > 0, spreads, 1.0))
         correlations = (correlations + correlations.transpose(0, 2, 1)) / 2
         np.einsum("lii->li", correlations)[:] = 1.0
-        return cls(correlations, spreads, sizes, np.ones(len(sizes)), standardize)
+        inflation, skewness = np.ones(len(sizes)), np.zeros(spreads.shape)
+        return cls(correlations, spreads, sizes, inflation, skewness, standardize)
 
     @property
     def n_variables(self) -> int:
@@ -82,6 +85,14 @@ def _filled(spreads: np.ndarray) -> np.ndarray:
     varies = spreads > 0
     elsewhere = spreads.sum(axis=0) / np.maximum(varies.sum(axis=0), 1)
     return np.where(varies, spreads, np.where(elsewhere > 0, elsewhere, 1.0))
+
+
+def _skewness(scores: np.ndarray) -> np.ndarray:
+    """Each column's skewness, with the variance that it has in Gaussian samples taken out."""
+    n = len(scores)
+    third = np.einsum("ki,ki,ki->i", scores, scores, scores) / n
+    chance = 6 * (n - 2) / ((n + 1) * (n + 3))
+    return np.sign(third) * np.sqrt(np.maximum(third**2 - chance, 0))
 
 
 def _tail_inflation(scores: np.ndarray, correlation: np.ndarray) -> float:

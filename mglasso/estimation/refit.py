@@ -10,19 +10,34 @@ from mglasso.solver.penalties import UNPENALISED, Multiplicative
 from mglasso.solver.problem import Problem
 from mglasso.solver.solution import Solution
 
-RIDGE = 1e-4
+LEAST_EIGENVALUE = 1e-4
 
 
-def definite(correlations: np.ndarray) -> np.ndarray:
-    """Move each matrix with an eigenvalue under RIDGE that far towards the identity.
+class Regularised:
+    """The groups' correlations, with each singular matrix moved towards the identity.
 
-    A refit then exists on every graph, also with duplicated columns or few samples.
+    Tests and refits then exist on every graph, also with duplicated columns or few samples.
     """
-    ridge = RIDGE * np.eye(correlations.shape[1])
-    singular = np.array([dpotrf(matrix - ridge)[1] != 0 for matrix in correlations])
-    if not singular.any():
-        return correlations
-    return np.where(singular[:, None, None], (1 - RIDGE) * correlations + ridge, correlations)
+
+    def __init__(self, moments: Moments) -> None:
+        self._moments = moments
+        ridge = LEAST_EIGENVALUE * np.eye(moments.n_variables)
+        self._singular = np.array([dpotrf(r - ridge)[1] != 0 for r in moments.correlations])
+
+    def for_tests(self) -> np.ndarray:
+        """Moved very little, since a ridge acts as noise and would blur independences."""
+        return self._moved(self._singular * LEAST_EIGENVALUE)
+
+    def for_refits(self) -> np.ndarray:
+        """Moved by the weight of one more sample."""
+        return self._moved(self._singular / (self._moments.sizes + 1))
+
+    def _moved(self, shares: np.ndarray) -> np.ndarray:
+        if not shares.any():
+            return self._moments.correlations
+        moved = self._moments.correlations * (1 - shares[:, None, None])
+        np.einsum("lii->li", moved)[:] = 1.0
+        return moved
 
 
 def refit(

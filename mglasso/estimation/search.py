@@ -33,7 +33,7 @@ def count_edges(support: np.ndarray) -> int:
 class Candidate:
     position: Position
     solutions: list[Solution]  # for the whole data, and then for any folds
-    score: float  # infinite if there is none
+    score: float  # NaN if a solve failed, infinite if this and all denser graphs are ruled out
 
 
 class Search:
@@ -84,6 +84,8 @@ class Search:
                 continue
             candidate = self._visit(position, start)
             if math.isinf(candidate.score):
+                return
+            if math.isnan(candidate.score):
                 failures += 1
                 continue
             misses = 0 if candidate.score < lowest - _LEAST_GAIN else misses + 1
@@ -91,7 +93,7 @@ class Search:
 
     def _visit(self, position: Position, start: Candidate) -> Candidate:
         candidate = self._evaluate(position, start)
-        if candidate.score < self.best.score - _LEAST_GAIN:
+        if candidate.score < self.best.score - _LEAST_GAIN or math.isnan(self.best.score):
             self.best = candidate
         return candidate
 
@@ -108,7 +110,7 @@ class Search:
             for k, problem in enumerate(self._problems)
         ]
         converged = all(solution.converged for solution in solutions)
-        score = self._score(solutions) if converged else math.inf
+        score = self._score(solutions) if converged else math.nan
         self._records[position] = {
             "lam": lam,
             "mu": mu,

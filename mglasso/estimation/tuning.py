@@ -11,7 +11,7 @@ from mglasso.estimation.evidence import Sample
 from mglasso.estimation.grid import Grid, fixed_penalties, group_weights, penalty_of
 from mglasso.estimation.moments import Moments
 from mglasso.estimation.prices import Prices
-from mglasso.estimation.refit import definite, refit
+from mglasso.estimation.refit import Regularised, refit
 from mglasso.estimation.search import Search, count_edges, support_of
 from mglasso.estimation.settings import FitSettings
 from mglasso.estimation.stepwise import refine
@@ -45,20 +45,21 @@ def _problem(moments: Moments, settings: FitSettings) -> Problem:
 
 
 def _by_refit_ebic(problem: Problem, moments: Moments, settings: FitSettings) -> Fit:
-    sample = Sample(definite(moments.correlations), moments.sizes, moments.inflation)
-    prices = Prices(moments, settings)
-    score = RefitEbic(sample, prices.at()[0], settings)
+    regularised, prices = Regularised(moments), Prices(moments, settings)
+    correlations = regularised.for_refits()
+    score = RefitEbic(correlations, moments, prices.at()[0])
     search = Search([problem], Grid(moments, settings, _EBIC_RATIO), score, settings)
     search.descend()
     if not (settings.refits and settings.stepwise):
         return _at_best(search, problem, moments, settings)
     start = support_of(search.best.solutions[0])
+    sample = Sample(regularised.for_tests(), moments.sizes, moments.inflation, moments.skewness)
     support = refine(sample, start, prices)
     record = _chosen(*search.grid[search.best.position]) | {
         "added_edges": count_edges(support & ~start),
         "dropped_edges": count_edges(start & ~support),
     }
-    return Fit(refit(sample.correlations, support, moments, settings), record, search.path)
+    return Fit(refit(correlations, support, moments, settings), record, search.path)
 
 
 def _search_by_ebic(problem: Problem, moments: Moments, settings: FitSettings) -> Search:
@@ -101,7 +102,8 @@ def _at_penalty(
     penalty = penalty_of(settings, lam, mu)
     solution = problem.solve(penalty, start=start, tol=settings.tol, max_iter=settings.max_iter)
     if settings.refits and solution.converged:
-        solution = refit(definite(moments.correlations), support_of(solution), moments, settings)
+        correlations = Regularised(moments).for_refits()
+        solution = refit(correlations, support_of(solution), moments, settings)
     return Fit(solution, _chosen(lam, mu))
 
 
