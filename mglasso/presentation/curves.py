@@ -53,7 +53,9 @@ def recovery_figure(
     if failures := int(summary["unconverged"].sum()):
         cautions.append(f"These means include {counted(failures, 'fit')} that did not converge.")
     figure, (signs, errors) = _panels(2, cautions)
-    sizes = summary[[f"n_{group}" for group in dataset.groups]].sum(axis=1).to_numpy()
+    columns = [f"n_{group}" for group in dataset.groups]
+    summary = summary.drop_duplicates(columns, keep="last")  # small groups make fractions coincide
+    sizes = summary[columns].sum(axis=1).to_numpy()
     labels = summary["subsample"].astype(str).tolist()
     if reference is not None:
         reference = reference.set_index(reference["subsample"].astype(str)).reindex(labels)
@@ -84,14 +86,14 @@ def recovery_figure(
 
 def _mark_sizes(axes: Axes, sizes: np.ndarray, labels: list[str]) -> None:
     """Put a tick at each size, and label those that have room."""
-    letter = np.ptp(sizes) / 36
+    letter = np.ptp(sizes) / 46
     shown, free_from = [], -np.inf
     for size, label in zip(sizes, labels, strict=True):
         half = letter * (len(label) + 0.5) / 2
         fits = size - half >= free_from
         shown.append(label if fits else "")
         free_from = size + half if fits else free_from
-    axes.set_xticks(sizes, shown, size=8)
+    axes.set_xticks(sizes, shown, size=7)
     counts = all(label.isdigit() for label in labels)
     axes.set_xlabel("Samples from each group" if counts else "Share of each group's samples")
 

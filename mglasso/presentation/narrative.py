@@ -101,10 +101,11 @@ def _penalties(settings: FitSettings, network: Network) -> list[str]:
     }[settings.tuning]
     sentences = [f"Tuning by {criterion} gave {values}."]
     if "added_edges" in network.settings:
+        added, dropped = network.settings["added_edges"], network.settings["dropped_edges"]
         sentences.append(
             "Single edges were then tested, given their neighbours, against the criterion's price "
-            f"of an edge: {network.settings['added_edges']:,} were added and "
-            f"{network.settings['dropped_edges']:,} dropped."
+            "of an edge, raised where needed to limit false ones (false_edges = "
+            f"{settings.false_edges:g}). This added {counted(added, 'edge')} and dropped {dropped:,}."
         )
     return sentences
 

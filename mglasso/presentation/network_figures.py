@@ -19,7 +19,7 @@ from mglasso.presentation.style import ALERT, FAINT, MUTED, save_figure, styled
 from mglasso.presentation.wording import alerts, counted, group_sizes, group_stem, omitted
 from mglasso.solver.matrices import partial_correlations
 
-_MISSED = Meaning("Only in the fit to all samples", "#b8c1cc", dashed=True)
+_MISSED = Meaning("Missed", "#b8c1cc", dashed=True)
 _KEY_LINE = 15.0
 _KEY_SIZES = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
 

@@ -3,7 +3,7 @@
 function chooseView(view) {
   state.view = view;
   for (const button of byId("views").children) button.setAttribute("aria-pressed", button.dataset.view === view);
-  byId("comparison").hidden = view !== "difference";
+  byId("comparison").hidden = view !== "difference" || groups.length < 3;
   drawing.paint();
 }
 

@@ -2,6 +2,7 @@
 
 const drawing = (() => {
   const HIGHER = ["#762a83", "#1b7837"]; // in the first group, in the second
+  const PALE_HIGHER = ["#d9bfe0", "#b5ddb0"];
   const places = new Map(picture.drawn.map((variable, k) => [variable, picture.nodes[k]]));
   const drawnEdges = everyEdge.filter((edge) => places.has(edges.source[edge]) && places.has(edges.target[edge]));
   const lines = drawnEdges.map(makeLine);
@@ -69,15 +70,16 @@ const drawing = (() => {
   }
 
   function differenceView(first, second) {
-    const kinds = [first, second].map((l, k) => ({ label: `More positive in ${groups[l]}`, colour: HIGHER[k] }));
-    const chance = { label: "Not shown to differ", colour: "#cbd2d9" };
+    const kindsOf = (palette, remark) =>
+      [first, second].map((l, k) => ({ label: `More positive in ${groups[l]}${remark}`, colour: palette[k] }));
+    const [clear, unclear] = [kindsOf(HIGHER, ""), kindsOf(PALE_HIGHER, ", but may be chance")];
     const anyGroups = groups.length > 2 ? " The test is of all groups together, not of these two alone." : "";
     return {
-      kinds: [...kinds, chance],
+      kinds: [...clear, ...unclear],
       look(edge) {
         const difference = edges.partial[first][edge] - edges.partial[second][edge];
-        const kind = edges.differs?.[edge] === false ? chance : kinds[difference > 0 ? 0 : 1];
-        return [kind, Math.abs(difference)];
+        const kinds = edges.differs?.[edge] === false ? unclear : clear;
+        return [kinds[difference > 0 ? 0 : 1], Math.abs(difference)];
       },
       caption: "Width is the difference between the two partial correlations." +
         (edges.differs ? anyGroups : " It was not tested, and may be chance."),
