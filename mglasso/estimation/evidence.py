@@ -79,16 +79,16 @@ def _partial_correlations(correlation: np.ndarray, order: np.ndarray, k: int) ->
 
 
 @kernel
-def _gain(r: float, skewness: float) -> float:
-    """The deviance that a correlation explains per sample, given the product of two skewnesses.
+def _gain(r: float, inflation: float, skewness: float) -> float:
+    """The deviance that a correlation explains per sample, under the more cautious of two laws.
 
-    Two rare words correlate strongly if they meet by chance. Between unrelated variables √n·r has
-    skewness `skewness`/√n, so r is cut back to what is as unlikely under a gamma law with that
-    skewness as it would be under a normal one.
+    Heavy tails shared by all variables inflate every deviance. And two skewed variables, such as
+    rare words, correlate strongly if they meet once: √n·r then has skewness `skewness`/√n, where
+    `skewness` is the product of theirs, and is judged by the gamma law that has it too.
     """
     u = skewness * r / 2
     discount = 2 * (u - np.log1p(u)) / u**2 if u > 1e-4 else 1.0
-    return -np.log(1 - discount * r * r)
+    return min(-np.log(1 - r * r) / inflation, -np.log(1 - discount * r * r))
 
 
 @kernel
@@ -97,13 +97,14 @@ def _deviances(sample: Sample, order: np.ndarray, k: int) -> np.ndarray:
     deviances = np.zeros((len(order) - k - 1, 2))
     total = 0.0
     for l in range(len(sample.sizes)):
-        information = (sample.sizes[l] - k - BARTLETT) / sample.inflation[l]
-        if information > 0:
-            total += information
+        size, inflation = sample.sizes[l] - k - BARTLETT, sample.inflation[l]
+        if size > 0:
+            weight, skewness = size / inflation, sample.skewness[l]
+            total += weight
             for t, r in enumerate(_partial_correlations(sample.correlations[l], order, k)):
-                gain = _gain(r, sample.skewness[l, order[k]] * sample.skewness[l, order[k + 1 + t]])
-                deviances[t, 0] += information * gain
-                deviances[t, 1] += information * np.copysign(np.sqrt(gain), r)
+                deviance = size * _gain(r, inflation, skewness[order[k]] * skewness[order[k + 1 + t]])
+                deviances[t, 0] += deviance
+                deviances[t, 1] += np.copysign(np.sqrt(weight * deviance), r)
     for t in range(len(deviances)):
         deviances[t, 1] = deviances[t, 1] ** 2 / total if total > 0 else 0.0
     return deviances
