@@ -24,5 +24,5 @@ datasets:
 simulations:
   families: [chain, star]
   variables: [25, 50, 75, 100]
-  sample_sizes: [50, 100, 200, 300, 400, 500, 600]
+  sample_sizes: [50, 100, 150, 200, 250, 300, 350, 400, 450, 500, 550, 600]
   replications: 100

@@ -11,6 +11,7 @@ from mglasso.errors import InputError
 
 logger = logging.getLogger("mglasso")
 FORESEEN = (InputError, OSError, MemoryError)
+_FAILED = "mglasso: error in"
 
 
 def explain(error: BaseException) -> str:
@@ -36,13 +37,20 @@ def run_job(call: str, log: Path) -> int:
         logger.info(call)
         _call_step(**json.loads(call))
     except FORESEEN as error:
-        logger.error("\nmglasso: error in %s:\n%s\n", log.with_suffix(""), explain(error))
+        logger.error("%s %s:\n%s", _FAILED, log.with_suffix(""), explain(error))
         return 1
     except Exception:
         logger.exception("mglasso failed. This is a bug: please report it with %s.", log)
         return 1
     logger.info("Finished in %.2f s.", time.perf_counter() - started)
     return 0
+
+
+def failures(logs: Path, since: float) -> list[str]:
+    """What the jobs that failed after a time said, to repeat at the end of a long run."""
+    recent = [log for log in sorted(logs.rglob("*.log")) if log.stat().st_mtime >= since]
+    parts = [log.read_text(encoding="utf-8", errors="replace").partition(_FAILED) for log in recent]
+    return list(dict.fromkeys(marker + cause for _, marker, cause in parts if marker))
 
 
 def _call_step(step: str, files: dict[str, Any], settings: dict[str, Any]) -> None:

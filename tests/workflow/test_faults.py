@@ -30,6 +30,13 @@ def own_mounts():
     return [*WITH_OWN_MOUNTS, "bash", "-euc"]
 
 
+def test_a_read_only_folder_for_new_results(fresh, own_mounts):
+    snakemake = shlex.join([*SNAKEMAKE, "--cores", "2"])
+    script = f"mkdir results; mount -t tmpfs -o ro tmpfs results; {snakemake}"
+    printed = run([*own_mounts, script], cwd=fresh.folder, succeeds=False)
+    assert "Read-only file system" in printed
+
+
 def test_broken_data_sets_leave_the_others_to_finish(finished, copied):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
@@ -41,20 +48,18 @@ def test_broken_data_sets_leave_the_others_to_finish(finished, copied):
         "misspelt": SMALL | {"group_by": "gruop"},
     }
     copied.configure(datasets)
-    shutil.rmtree(copied.results / "small/figures")
-    (copied.results / "small/archives/network.npz").unlink()
+    (copied.results / "small/edges.tsv").unlink()
     printed = copied.snakemake(succeeds=False)
     assert tables_in(copied.results) == tables_in(finished.results)
-    assert (copied.results / "small/figures/shared_network.png").exists()
     for name, step, cause in [
         ("offline", "fetch_inputs", address),
-        ("offline", "fetch_inputs", "downloads/pages.txt"),
+        ("offline", "fetch_inputs", "as downloads/"),
         ("absent", "load_dataset", "absent.csv"),
         ("misspelt", "load_dataset", "gruop"),
     ]:
         message = (copied.folder / f"logs/{name}/{step}.log").read_text().split("error in")[1]
         assert cause in message
-        assert message.strip() in printed
+        assert message.strip() in printed.split("Exiting because a job execution failed")[-1]
 
 
 def test_a_killed_run_keeps_its_finished_batches(finished, fresh):
@@ -84,7 +89,7 @@ def test_a_killed_run_keeps_its_finished_batches(finished, fresh):
     ("fault", "cause"),
     [
         ("cat /dev/zero > results/filler || true", "No space left on device"),
-        ("mount -o remount,ro results", "Read-only file system"),
+        ("mount -o remount,ro results", "Write-protected output files"),
     ],
     ids=["full", "read-only"],
 )

@@ -32,7 +32,7 @@ def test_the_edges_are_the_true_chain_with_all_their_evidence(finished):
 def test_each_omega_is_theta_times_its_gamma(finished):
     matrices = {
         path.stem: read_table(path).set_index("variable")
-        for path in (finished.results / "small/matrices").iterdir()
+        for path in (finished.results / "small/matrices").glob("*.tsv")
     }
     omegas = [name for name in matrices if name.startswith("omega_")]
     assert len(omegas) == 2
@@ -80,7 +80,7 @@ def test_an_unconverged_fit_is_marked_in_the_tables(finished, tmp_path):
 def test_snakemakes_report_holds_every_result(finished, tmp_path):
     finished.snakemake("--report", tmp_path / "report.zip")
     reported = {name.split("/")[-1] for name in zipfile.ZipFile(tmp_path / "report.zip").namelist()}
-    files = [path for path in (finished.results / "small").rglob("*") if path.is_file()]
+    files = [path for path in (finished.results / "small").rglob("[!.]*") if path.is_file()]
     assert {path.name for path in files if "archives" not in path.parts} <= reported
 
 

@@ -1,4 +1,5 @@
 import os
+import time
 from functools import partial, reduce
 from operator import getitem
 
@@ -11,6 +12,7 @@ from mglasso.pipeline.config import (
     source_of,
 )
 from mglasso.pipeline.costs import needs, per_input_mb
+from mglasso.pipeline.job import failures
 from mglasso.pipeline.paths import ResultPaths
 
 try:
@@ -64,6 +66,15 @@ if workflow.is_main_process:
             os.environ.update(MGLASSO_MIRROR=str(typed))
     for name in DATASETS:
         receipts.refresh(Path(resolve(str(paths_of(name).receipt))))
+
+
+# A workflow that uses ours as a module keeps its own handlers.
+if workflow.modifier.is_main_snakefile():
+    STARTED = time.time()
+
+    onerror:
+        for failure in failures(Path(resolve("<logs>")), STARTED):
+            logger.error(failure)
 
 
 wildcard_constraints:

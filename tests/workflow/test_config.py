@@ -1,0 +1,96 @@
+import re
+
+import pytest
+import yaml
+
+from mglasso.errors import InputError
+from mglasso.pipeline import planning, receipts
+from mglasso.pipeline.config import check_config
+from mglasso.pipeline.project import ROOT
+from tests.workflow.projects import Project
+
+ENTRY = {"table": "t.csv", "group_by": "g"}
+
+
+def checked(text):
+    """The entry with these lines of YAML added, as the workflow sees it."""
+    return check_config({"datasets": {"mine": ENTRY | yaml.safe_load(text)}})["datasets"]["mine"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("groupby: g", ["mine", "'groupby'", "Did you mean 'group_by'?", "covariates"]),
+        ("fit: {lamda: 1}", ["mine > fit", "Did you mean 'lam'?", "tuning"]),
+        ("genes: {keg: hsa05224}", ["Did you mean 'kegg'?", "most_variable"]),
+        ("fit: {tuning: bic}", ["'bic'", "refit_ebic"]),
+        ("fit: {lam: 1, c1: 1}", ["mine > fit", "only one"]),
+        ("subsampling: {sizes: [50], fractions: [0.5]}", ["sizes or fractions"]),
+        ("subsampling: {fractions: [50]}", ["between 0 and 1"]),
+        ("subsampling: 100", ["or false"]),
+        ("geo: GSE1", ["exactly one of geo, table, corpus"]),
+    ],
+    ids=str,
+)
+def test_a_mistake_is_named_with_what_would_be_right(text, said):
+    with pytest.raises(InputError) as error:
+        checked(text)
+    assert all(words in str(error.value) for words in said), error.value
+
+
+@pytest.mark.parametrize("name", ["../up", "a/b", "a b", "$(x)", "-x", ".x", "demo", "demo_series"])
+def test_a_name_that_would_steer_a_path_or_hide_a_target_is_refused(name):
+    with pytest.raises(InputError, match="name"):
+        check_config({"datasets": {name: ENTRY}})
+
+
+def test_yaml_is_read_as_it_was_meant():
+    entry = checked("{fit: {tol: 1e-6}, keep: {day: [2020-01-31]}, groups: [1e3, b]}")
+    assert entry["fit"] == {"tol": 1e-6}
+    assert entry["keep"] == {"day": ["2020-01-31"]}
+    assert entry["groups"] == ["1e3", "b"]
+
+
+def test_true_and_null_mean_the_defaults():
+    assert checked("{subsampling: true, differences: null, fit: null}") == checked("{}")
+    assert checked("{}")["subsampling"] == {"replications": 100, "seed": 0}
+
+
+def test_a_misspelt_key_stops_the_workflow_before_any_job(tmp_path):
+    project = Project.create(tmp_path, {"mine": ENTRY | {"gens": {}}})
+    assert "Did you mean 'genes'?" in project.snakemake(succeeds=False)
+    assert not project.results.exists()
+
+
+def test_the_reference_explains_every_key_of_the_workflow():
+    def keys(schema):
+        for key, part in schema.get("properties", {}).items():
+            yield from (key, *keys(part))
+        if isinstance(schema.get("additionalProperties"), dict):
+            yield from keys(schema["additionalProperties"])
+
+    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_bytes())
+    reference = (ROOT / "config/README.md").read_text(encoding="utf-8")
+    assert [key for key in keys(schema) if not re.search(rf"`(\w+: )?{key}[`:]", reference)] == []
+
+
+@pytest.mark.parametrize(("total", "size"), [(2, None), (100, None), (10_001, None), (10, 3)])
+def test_batches_hold_each_replication_once(total, size):
+    assert [r for batch in planning.batches(total, size) for r in batch] == list(range(total))
+
+
+def test_a_receipt_shows_a_download_that_was_replaced_or_deleted(tmp_path):
+    download, receipt = tmp_path / "download", tmp_path / "receipt"
+    download.write_text("first")
+    receipts.write(receipt, [download])
+    written = receipts.stamps([receipt])
+    receipts.refresh(receipt)
+    assert receipts.stamps([receipt]) == written
+
+    download.write_text("replaced")
+    receipts.refresh(receipt)
+    assert receipts.read(receipt)[str(download)][0] == len("replaced")
+
+    download.unlink()
+    receipts.refresh(receipt)
+    assert not receipt.exists()
