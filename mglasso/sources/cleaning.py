@@ -82,7 +82,7 @@ def _gaps(values: np.ndarray, group_index: np.ndarray, groups: list[str]) -> dic
     faults: dict[int, str] = {}
     for index, group in enumerate(groups):
         share = np.isnan(values[:, group_index == index]).mean(axis=1)
-        for row in np.flatnonzero(share > _MOST_MISSING_IN_GROUP):
+        for row in np.flatnonzero(share > _MOST_MISSING_IN_GROUP).tolist():
             faults.setdefault(row, f"{share[row]:.0%} missing in {group}")
     return faults
 
@@ -94,7 +94,8 @@ def _constants(
     for index, group in enumerate(groups):
         block = values[:, group_index == index]
         low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
-        for row in np.flatnonzero(high - low <= _ROUNDING * np.maximum(abs(low), abs(high))):
+        is_flat = high - low <= _ROUNDING * np.maximum(abs(low), abs(high))
+        for row in np.flatnonzero(is_flat).tolist():
             faults.setdefault(row, f"{why} in {group}")
     return faults
 

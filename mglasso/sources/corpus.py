@@ -18,12 +18,14 @@ from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing, plain
 from mglasso.sources.reading import open_text
 from mglasso.sources.samples import Samples
-from mglasso.sources.tables.layout import add_columns, name_rows
+from mglasso.sources.tables.identifiers import name_rows
 from mglasso.sources.tables.rows import is_binary_table
+from mglasso.sources.tables.sheet import add_columns
 from mglasso.sources.tables.table import read_table
 
 LABEL = "label"
 _WORD = re.compile(r"[^\W\d_]+")
+_TEXT_TITLES = {"text", "document", "content", "body", "abstract"}
 _SPARE_TERMS = 50  # to take the place of any that prove to be duplicates
 
 
@@ -31,8 +33,7 @@ def read_corpus(path: Path, entry: Entry) -> tuple[Samples, list[str]]:
     """The documents as samples, and their texts."""
     if path.is_dir():
         return _labelled(path, _folder_documents(path))
-    is_table = entry.get("text_column") or ".csv" in path.suffixes or is_binary_table(path)
-    if not is_table:
+    if not (entry.get("text_column") or ".csv" in path.name.lower() or is_binary_table(path)):
         return _labelled(path, _line_documents(path))
     table = read_table(path, entry.get("worksheet"))
     if entry.get("text_column") is None:
@@ -72,7 +73,9 @@ def _line_documents(path: Path) -> list[tuple[str, str, str]]:
     with open_text(path) as file:
         lines = [(number, *line.partition("\t")) for number, line in enumerate(file, 1)]
     labels = {plain(label) for _, label, tab, _ in lines if tab}
-    documents = []
+    if lines and not _TEXT_TITLES.isdisjoint(map(plain, lines[0][3].split("\t"))):
+        raise InputError(f"{path} starts with a header, so it is a table. Name its text_column.")
+    documents: list[tuple[str, str, str]] = []
     for number, label, tab, text in lines:
         if not (label + text).strip() or (label.startswith("#") and not tab and not documents):
             continue

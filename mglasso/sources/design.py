@@ -11,7 +11,15 @@ import numpy as np
 from mglasso.errors import InputError
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal
-from mglasso.sources.names import NO_LABEL, as_list, listing, plain, tidy, unknown
+from mglasso.sources.names import (
+    NO_LABEL,
+    as_list,
+    commonest_spellings,
+    listing,
+    plain,
+    tidy,
+    unknown,
+)
 from mglasso.sources.samples import Samples
 
 MIN_GROUP_SIZE = 8
@@ -73,23 +81,16 @@ def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
     if entry.get("subject") is not None:
         known = _labels(samples, group_of, entry["subject"])
         subject_of = {sample: known.get(sample, f"only {sample}") for sample in group_of}
+        alone = [sample for sample in group_of if sample not in known]
         journal.notes.append(
             f"The samples come from {len(set(subject_of.values()))} subjects, going by "
-            f"{field_name(entry['subject'])}. {len(group_of) - len(known)} samples name no subject "
-            "and count as their own."
+            f"{field_name(entry['subject'])}."
+            + f" These name none and count as their own: {listing(alone)}."
+            * bool(alone)
         )
     design = Design(groups, group_of, subject_of, covariates)
     design.group_index(list(group_of))
     return design
-
-
-def commonest_spellings(values: Iterable[str]) -> dict[str, str]:
-    """For each value, the commonest among those that differ from it only in letter case."""
-    commonest: dict[str, str] = {}
-    return {
-        value: commonest.setdefault(plain(value), value)
-        for value, _ in Counter(values).most_common()
-    }
 
 
 def _filtered(samples: Samples, entry: Entry, journal: Journal) -> list[str]:
@@ -185,8 +186,8 @@ def _recipe(values: dict[str, str], group_for: dict[str, str], groups: list[str]
     counts = Counter(values.values())
     parts: dict[str, list[str]] = {group: [] for group in groups}
     for value, group in group_for.items():
-        parts[group].append(f"'{value}' ({counts[value]})")
-    return "; ".join(f"{group} is {' or '.join(found)}" for group, found in parts.items())
+        parts[group].append(f"{counts[value]}" + f" as '{value}'" * (value != group))
+    return "; ".join(f"{group} ({', '.join(found)})" for group, found in parts.items())
 
 
 def _named_groups(setting: Any, spelling: dict[str, str], field: str) -> dict[str, str]:

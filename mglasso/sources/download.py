@@ -98,18 +98,18 @@ def _sources(download: Download, mirror: str | None) -> list[str | Path]:
 
 
 def _bring(source: str | Path, scratch: Path, download: Download) -> None:
-    if isinstance(source, Path):
-        if not source.is_file():
-            raise NotFound("not in the mirror")
+    if isinstance(source, str):
+        for wait in RETRY_WAITS:
+            try:
+                _request(source, scratch, download)
+                return
+            except _Transient as fault:
+                time.sleep(min(max(wait, fault.wait), MAX_WAIT))
+        _request(source, scratch, download)
+    elif source.is_file():
         shutil.copyfile(source, scratch)
-        return None
-    for wait in RETRY_WAITS:
-        try:
-            _request(source, scratch, download)
-            return
-        except _Transient as fault:
-            time.sleep(min(max(wait, fault.wait), MAX_WAIT))
-    _request(source, scratch, download)
+    else:
+        raise NotFound("not in the mirror")
 
 
 def _request(address: str, scratch: Path, download: Download) -> None:

@@ -10,7 +10,15 @@ from mglasso.errors import InputError
 from mglasso.sources.geo.annotation import ENTREZ_COLUMNS, SYMBOL_COLUMNS, column_key
 from mglasso.sources.inputs import local_path
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import NO_LABEL, as_list, listing, plain, tidy, unknown
+from mglasso.sources.names import (
+    NO_LABEL,
+    as_list,
+    commonest_spellings,
+    listing,
+    plain,
+    tidy,
+    unknown,
+)
 from mglasso.sources.probes import unique_labels
 from mglasso.sources.reading import open_text
 from mglasso.sources.tables.rows import read_rows
@@ -107,7 +115,7 @@ def select_genes(
     """The genes' rows, in the data's order, and their modules. Entrez IDs outrank symbols."""
     row_of = {plain(name): row for row, name in enumerate(data.variables)}
     row_of |= {data.entrez.get(name, name): row for row, name in enumerate(data.variables)}
-    silent = set(map(plain, unexpressed))
+    silent = {plain(name) for id_ in unexpressed for name in (id_, data.symbols.get(id_, id_))}
     found: dict[int, Gene] = {}
     absent = {}
     for gene in genes:
@@ -117,7 +125,7 @@ def select_genes(
                 found[rows[0]] = gene
         else:
             reason = "too few reads" if silent.intersection(keys) else "not in the data"
-            absent[gene.entrez or keys[0]] = (gene.symbol or gene.entrez, reason)
+            absent[keys[0]] = (gene.symbol or data.symbols.get(gene.entrez, gene.entrez), reason)
     if len(found) < 2:
         raise InputError(
             f"Only {len(found)} of the genes asked for are in the data. They go by "
@@ -133,5 +141,8 @@ def select_genes(
     pairs = zip(chosen, data.variables, strict=True)
     labels = [gene.symbol if gene.entrez and gene.symbol else name for gene, name in pairs]
     labels = unique_labels(labels, data.variables)
-    modules = {label: g.module for label, g in zip(labels, chosen, strict=True) if g.module}
+    spelling = commonest_spellings(gene.module for gene in chosen)
+    modules = {
+        label: spelling[g.module] for label, g in zip(labels, chosen, strict=True) if g.module
+    }
     return replace(data, variables=labels), modules

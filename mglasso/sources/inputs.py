@@ -79,7 +79,7 @@ def local_inputs(entry: Entry) -> list[Path]:
 
 def download_settings(entry: Entry) -> dict[str, Any]:
     """The part of the entry that decides what is downloaded. It is empty if nothing is."""
-    settings = {}
+    settings: dict[str, Any] = {}
     if pathways := (entry.get("genes") or {}).get("kegg"):
         settings["genes"] = {"kegg": pathways}
     if addresses(entry.get("corpus")):

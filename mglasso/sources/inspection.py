@@ -8,16 +8,17 @@ from typing import Any
 import yaml
 
 from mglasso.sources.corpus import LABEL, read_corpus
-from mglasso.sources.design import MIN_GROUP_SIZE, commonest_spellings
+from mglasso.sources.design import MIN_GROUP_SIZE
 from mglasso.sources.fetching import Store, find_series
 from mglasso.sources.geo.formats import geo_format
 from mglasso.sources.geo.series import SeveralPlatforms
 from mglasso.sources.inputs import accession, local_path
-from mglasso.sources.names import NO_LABEL, listing, plain
+from mglasso.sources.names import NO_LABEL, commonest_spellings, listing, plain
 from mglasso.sources.reading import edges
 from mglasso.sources.samples import Samples
-from mglasso.sources.tables.layout import add_columns, name_rows
+from mglasso.sources.tables.identifiers import name_rows
 from mglasso.sources.tables.numeric import read_numbers
+from mglasso.sources.tables.sheet import add_columns
 from mglasso.sources.tables.table import read_table
 
 _MOST_VALUES = 12

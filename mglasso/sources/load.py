@@ -20,7 +20,8 @@ from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import listing
 from mglasso.sources.probes import annotate, average_rows
 from mglasso.sources.reading import is_generated
-from mglasso.sources.study import open_series, open_table, with_sheet
+from mglasso.sources.study import open_series, open_table
+from mglasso.sources.tables.sheet import join_sheet
 from mglasso.sources.transforms import log2_if_needed, log_cpm, normal_scores
 
 DEFAULT_SIZE = 50  # genes from a GEO series, or terms from a corpus
@@ -64,7 +65,8 @@ def _load_corpus(path: Path, entry: Entry, journal: Journal) -> tuple[Measuremen
     samples, texts = read_corpus(path, entry)
     if entry.get("group_by") is None and samples.has(LABEL):
         entry = {**entry, "group_by": LABEL}
-    design = make_design(with_sheet(samples, entry, journal), entry, journal)
+    join_sheet(samples, entry, journal)
+    design = make_design(samples, entry, journal)
     count = entry.get("terms") or DEFAULT_SIZE
     check_variable_count(count, len(design.groups), "Ask for fewer terms.")
     data = weigh_terms(samples, texts, design, count, entry, journal)
@@ -86,7 +88,7 @@ def _load_measurements(
     if inputs.series and genes is None and not first:
         most_variable = most_variable or DEFAULT_SIZE
     data, unexpressed = _on_log_scale(read(), design, inputs, entry, journal)
-    data = _by_gene(data, inputs, journal)
+    data = _by_gene(data, inputs, entry, journal)
     modules: dict[str, str] = {}
     if genes is not None:
         data, modules = select_genes(data, genes, unexpressed, journal)
@@ -120,7 +122,7 @@ def _on_log_scale(
     return data.columns(design.group_of), []
 
 
-def _by_gene(data: Measurements, inputs: Inputs, journal: Journal) -> Measurements:
+def _by_gene(data: Measurements, inputs: Inputs, entry: Entry, journal: Journal) -> Measurements:
     series = inputs.series
     if inputs.annotation and data.variables:
         is_own = series and series.path == inputs.annotation
@@ -131,7 +133,10 @@ def _by_gene(data: Measurements, inputs: Inputs, journal: Journal) -> Measuremen
             return annotate(
                 data, annotation, journal, may_be_genes=not series or bool(inputs.counts)
             )
-        journal.notes.append(f"{annotation.name} has no column of Entrez IDs or gene symbols.")
+        lack = f"{annotation.name} has no column of Entrez IDs or gene symbols."
+        if local_path(entry.get("annotation")):
+            raise InputError(f"{lack} Head them entrez and symbol, after the column of probes.")
+        journal.notes.append(lack)
     if series:
         journal.notes.append(
             "The variables keep the IDs that the data gives them. To label them with symbols, name "

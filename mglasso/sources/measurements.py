@@ -1,7 +1,7 @@
 """Values on their way to a Dataset, and the record of what is done to them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -26,14 +26,15 @@ class Measurements:
     variables: list[str]
     samples: list[str]
     entrez: dict[str, str] = field(default_factory=dict)  # of the variables that have one
+    symbols: dict[str, str] = field(default_factory=dict)  # of all Entrez IDs in the annotation
 
     def rows(self, positions: Sequence[int] | np.ndarray) -> Self:
         variables = [self.variables[position] for position in positions]
-        return type(self)(self.values[positions], variables, self.samples, self.entrez)
+        return replace(self, values=self.values[positions], variables=variables)
 
     def columns(self, samples: Iterable[str]) -> Self:
         """Those of the samples that were measured, in the order given."""
         position = {sample: column for column, sample in enumerate(self.samples)}
         kept = [sample for sample in samples if sample in position]
         values = self.values[:, [position[sample] for sample in kept]]
-        return type(self)(values, self.variables, kept, self.entrez)
+        return replace(self, values=values, samples=kept)

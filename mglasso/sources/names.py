@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -20,8 +21,17 @@ def tidy(name: Any) -> str:
 
 def plain(name: Any) -> str:
     """The form in which names are compared: no stray spaces, no letter case, and 1.0 as 1."""
-    text = tidy(name).casefold()
+    text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
     return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(text)) else text
+
+
+def commonest_spellings(values: Iterable[str]) -> dict[str, str]:
+    """For each value, the commonest among those that differ from it only in letter case."""
+    commonest: dict[str, str] = {}
+    return {
+        value: commonest.setdefault(plain(value), value)
+        for value, _ in Counter(values).most_common()
+    }
 
 
 def words(name: str) -> list[str]:

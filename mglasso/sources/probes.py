@@ -39,8 +39,8 @@ def annotate(
     sizes = Counter(min(len(found), 2) for found in targets)
     journal.notes.append(
         f"By {annotation.name}, {sizes[1]:,} probes were averaged into "
-        f"{len(averaged.variables):,} genes. {sizes[2]:,} probes of several genes and "
-        f"{sizes[0]:,} of none were left out."
+        f"{len(averaged.variables):,} genes. Probes of several genes ({sizes[2]:,}) "
+        f"and of none ({sizes[0]:,}) were left out."
     )
     return _labelled(averaged, annotation.symbols)
 
@@ -72,7 +72,7 @@ def _average(block: np.ndarray) -> np.ndarray:
 def _labelled(data: Measurements, symbols: dict[str, str]) -> Measurements:
     labels = unique_labels([symbols.get(gene, gene) for gene in data.variables], data.variables)
     entrez = dict(zip(labels, data.variables, strict=True))
-    return Measurements(data.values, labels, data.samples, entrez)
+    return Measurements(data.values, labels, data.samples, entrez, symbols)
 
 
 def unique_labels(labels: list[str], ids: list[str]) -> list[str]:

@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
-from isal import igzip, isal_zlib
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 from mglasso.errors import InputError
 
@@ -59,8 +60,8 @@ def _unpack(path: Path, packed_size: int, *_version: int) -> tuple[bytes, bytes]
                 size, tail = size + len(block), tail[-_EDGE:] + block[-_EDGE:]
                 if size > MAX_BYTES:
                     check_size(path.name, size * packed_size / packed.tell())
-    except (EOFError, gzip.BadGzipFile, isal_zlib.error) as error:
-        raise InputError(f"{path.name} is cut short or damaged ({error}). Get it again.") from None
+    except (EOFError, gzip.BadGzipFile, IsalError) as error:  # type: ignore[misc]
+        raise InputError(f"{path} is cut short or damaged ({error}). Get it again.") from None
     return head, tail
 
 

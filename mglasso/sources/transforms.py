@@ -18,7 +18,7 @@ _CATEGORY_WORDS = {
 
 def needs_log2(values: np.ndarray) -> tuple[bool, str]:
     """GEO2R's rule and its evidence. Its percentiles are shares here, which need no sorting."""
-    known = max(1, values.size - np.count_nonzero(np.isnan(values)))
+    known = max(1, values.size - int(np.count_nonzero(np.isnan(values))))
     large, positive = (np.count_nonzero(values > bound) / known for bound in (100, 0))
     low, high = (extreme.reduce(values, axis=None) for extreme in (np.fmin, np.fmax))
     evidence = (

@@ -34,7 +34,7 @@ def reply(handler, body=b"", status=200, **headers):
 
 @contextmanager
 def serve(answer):
-    """Call `answer(handler)` for each request. Yields `url`, and `requests`, the paths asked for."""
+    """Call `answer(handler)` for each request. Yields `url`, and the paths in `requests`."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):

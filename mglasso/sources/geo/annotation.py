@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mglasso.sources.geo.formats import geo_format
-from mglasso.sources.geo.rows import cells, check_row_count, damaged
+from mglasso.sources.geo.rows import cells, check_row_count, check_width, damaged
 from mglasso.sources.geo.series import first
 from mglasso.sources.geo.soft import sections
-from mglasso.sources.names import NO_LABEL, plain, words
+from mglasso.sources.names import NO_LABEL, plain, tidy, words
 from mglasso.sources.tables.table import read_table
 
 # Column names without spaces, punctuation or case, the likeliest first.
@@ -40,10 +40,10 @@ def read_annotation(path: Path, platform: str | None = None) -> Annotation:
     probes = next((columns[key] for key in _PROBE_COLUMNS if key in columns), columns[""])
     annotation = Annotation(path.name)
     for probe, (ids, symbols) in zip(probes, _genes(columns), strict=True):
-        known = annotation.genes.setdefault(probe, [])  # a map may give one row per gene
+        known = annotation.genes.setdefault(tidy(probe), [])  # a map may give one row per gene
         known += [gene for gene in dict.fromkeys(ids) if gene not in known]
         if len(set(ids)) == len(set(symbols)) == 1:
-            annotation.symbols.setdefault(ids[0], symbols[0])
+            annotation.symbols.setdefault(ids[0], tidy(symbols[0]))
     return annotation
 
 
@@ -67,9 +67,9 @@ def _soft_columns(path: Path, platform: str | None) -> dict[str, list[str]]:
         wanted, width = _wanted(section.header), len(section.header)
         declared = first(section.record, "data_row_count")
         columns: dict[str, list[str]] = {key: [] for key in wanted}
-        for row in map(cells, section.lines):
-            if len(row) != width:
-                raise damaged(path, f"the row of '{row[0][:40]}' lacks or gains cells")
+        for line in section.lines:
+            check_width(path, [line], width)
+            row = cells(line)
             for key, column in wanted.items():
                 columns[key].append(row[column])
         check_row_count(path, len(columns[""]), declared)

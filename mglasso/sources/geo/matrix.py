@@ -20,6 +20,9 @@ from mglasso.sources.reading import open_bytes
 
 # GEO quotes cells but does not escape the quotes inside them, which defeats a CSV reader.
 _CELL = re.compile(r'\t(?:"([^\t]*(?:\t(?!")[^\t]*)??)"(?=\t|\Z)|([^\t]*))')
+_ESSENTIAL = ("characteristics", "title", "source_name", "platform_id", "data_row_count")
+
+_Row = tuple[str, list[str]]
 
 
 def read_matrix(path: Path, platform: str | None) -> Series:
@@ -39,32 +42,37 @@ def read_matrix(path: Path, platform: str | None) -> Series:
 
 def _read_header(stream: Iterator[bytes], path: Path) -> tuple[Record, dict[str, Record]]:
     """The lines about the series, and each sample's record."""
-    about: dict[str, list[str]] = {}
-    rows = []
+    lines: list[list[str]] = [[]]
     for line in map(decode, stream):
-        key = line.partition("\t")[0].strip()
-        values = [quoted or bare for quoted, bare in _CELL.findall(line)]
-        if key == "!series_matrix_table_begin":
-            return about, _records(rows, path)
-        if key.startswith("!Sample_"):
-            rows.append((key.removeprefix("!Sample_"), values))
-        elif key.startswith("!Series_"):
-            about[key.removeprefix("!Series_")] = values
-        elif rows and line.strip():
-            raise damaged(path, f"the line '{line[:40]}' stands among the samples' descriptions")
+        if line.startswith("!series_matrix_table_begin"):
+            rows = [_split(" ".join(parts).rstrip(" ")) for parts in lines]
+            return dict(_rows_of("!Series_", rows)), _records(_rows_of("!Sample_", rows), path)
+        if line.startswith("!"):
+            lines.append([line])
+        elif line.strip():
+            lines[-1].append(line)  # a submitter's text went on over a line break
     raise damaged(path, "it ends before its table begins")
 
 
-def _records(rows: list[tuple[str, list[str]]], path: Path) -> dict[str, Record]:
+def _split(line: str) -> _Row:
+    return line.partition("\t")[0], [quoted or bare for quoted, bare in _CELL.findall(line)]
+
+
+def _rows_of(prefix: str, rows: list[_Row]) -> list[_Row]:
+    return [(key.removeprefix(prefix), values) for key, values in rows if key.startswith(prefix)]
+
+
+def _records(rows: list[_Row], path: Path) -> dict[str, Record]:
     names = dict(rows).get("geo_accession")
     if not names or len(set(names)) < len(names):
         raise damaged(path, "its !Sample_geo_accession line is missing or repeats a sample")
     records: dict[str, dict[str, list[str]]] = {name: defaultdict(list) for name in names}
     for key, values in rows:
-        if len(values) != len(names):
+        if len(values) == len(names):
+            for name, value in zip(names, values, strict=True):
+                records[name][key].append(value)
+        elif key.startswith(_ESSENTIAL):
             raise damaged(path, f"!Sample_{key} has {len(values)} cells for {len(names)} samples")
-        for name, value in zip(names, values, strict=True):
-            records[name][key].append(value)
     return dict(records)
 
 

@@ -1,9 +1,9 @@
 """The tab-separated tables inside GEO's files. Only a line feed ends a line."""
 
-import csv
-import io
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,8 +11,8 @@ import numpy as np
 
 from mglasso.errors import InputError
 
-_MISSING = ["", "NA", "na", "N/A", "n/a", "#N/A", "null", "Null", "NULL", "NaN", "nan", "NAN"]
-_CELLS_AT_ONCE = 2**20
+_MISSING = re.compile(rb"\t(?![-\d]) *(?:(?:NA|#?N/A|null) *)?(?=[\t\n])", re.IGNORECASE)
+_CELLS_AT_ONCE = 2**16
 
 
 def damaged(path: Path, fault: str) -> InputError:
@@ -48,44 +48,36 @@ def check_row_count(path: Path, found: int, declared: str) -> None:
         )
 
 
+def check_width(path: Path, lines: list[bytes], width: int) -> None:
+    if ragged := [line for line in lines if line.count(b"\t") != width - 1]:
+        raise damaged(path, f"the row of '{cells(ragged[0])[0][:40]}' lacks or gains cells")
+
+
 def read_values(
     lines: Iterator[bytes], width: int, columns: Sequence[int], path: Path
 ) -> tuple[list[str], np.ndarray]:
     """The IDs, always as text, and the numbers in the given columns."""
     ids: list[str] = []
-    blocks = [np.empty((0, len(columns)))]
+    values = bytearray()  # grows in place, where joining arrays would hold the table twice
     while chunk := list(islice(lines, max(1, _CELLS_AT_ONCE // width))):
-        # pandas would pad a short row with missing values.
-        if ragged := [line for line in chunk if line.count(b"\t") != width - 1]:
-            raise damaged(path, f"the row of '{cells(ragged[0])[0][:40]}' lacks or gains cells")
+        check_width(path, chunk, width)
         ids += cells(b"\t".join([line[: line.index(b"\t")] for line in chunk]))
-        blocks.append(_parse(b"".join(chunk), columns, path))
+        values += _parse(chunk, columns, path).data
     if len(set(ids)) < len(ids):
         raise damaged(path, f"the ID '{Counter(ids).most_common(1)[0][0]}' has several rows")
-    values = np.concatenate(blocks)
-    values[np.isinf(values)] = np.nan
-    return ids, values
+    return ids, np.frombuffer(values).reshape(-1, len(columns))
 
 
-def _parse(text: bytes, columns: Sequence[int], path: Path) -> np.ndarray:
-    import pandas as pd
-
-    if b"\0" in text:
-        raise damaged(path, "it holds binary data")
+def _parse(lines: list[bytes], columns: Sequence[int], path: Path) -> np.ndarray:
+    load = partial(np.loadtxt, delimiter="\t", usecols=columns, comments=None, encoding="latin-1")
     try:
-        frame = pd.read_csv(
-            io.BytesIO(text.replace(b'"', b"").replace(b"\r", b"")),
-            sep="\t",
-            header=None,
-            usecols=columns,
-            dtype=float,
-            na_values=_MISSING,
-            keep_default_na=False,
-            quoting=csv.QUOTE_NONE,
-            lineterminator="\n",
-            encoding="latin-1",
-            low_memory=False,
-        )
-    except ValueError as error:
-        raise damaged(path, f"a value is not a number ({str(error)[:100]})") from None
-    return frame[list(columns)].to_numpy()
+        block = load(lines)
+    except ValueError:
+        try:
+            text = b"".join(lines).replace(b'"', b"").replace(b"\r\n", b"\n")
+            block = load(_MISSING.sub(b"\tnan", text).split(b"\n"))
+        except ValueError as error:
+            fault = str(error).partition(" to float")[0][:100]
+            raise damaged(path, f"a value is not a number ({fault})") from None
+    block[np.isinf(block)] = np.nan
+    return block.ravel()

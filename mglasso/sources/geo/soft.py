@@ -49,6 +49,8 @@ def sections(path: Path) -> Iterator[Section]:
                 if described:
                     yield section(iter(()))
                 described = [line]
+            elif line.startswith("!series_table_begin"):  # a supplement, amid the series' lines
+                deque(table_lines(stream, path), maxlen=0)
             elif described and line.startswith("!") and line.strip().endswith("_table_begin"):
                 yield (found := section(table_lines(stream, path)))
                 deque(found.lines, maxlen=0)

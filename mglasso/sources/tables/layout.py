@@ -1,102 +1,24 @@
-"""Which cells of a table name samples, which describe them, and which are measurements."""
+"""A table's measurements, whether its samples are its rows or its columns."""
 
 import re
 from collections import Counter
 from collections.abc import Collection
-from pathlib import Path
+from itertools import compress
 
 import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import as_list, listing, plain, words
-from mglasso.sources.samples import Samples
+from mglasso.sources.names import as_list, listing, plain, tidy
+from mglasso.sources.tables.identifiers import counts_rows, is_identifier, or_row_numbers
 from mglasso.sources.tables.numeric import locate, read_numbers
-from mglasso.sources.tables.table import Table, read_table
+from mglasso.sources.tables.table import Table
 
-_UNIT = "sample|subject|patient|participant|donor|case|record|row|animal|mouse|specimen|obs"
-_ID_NAME = re.compile(
-    rf"(.* )?(id|identifier|barcode|mrn|eid)|id .*|index|no|nr|number|#|unnamed \d+|"
-    rf"({_UNIT}) ?(id|no|nr|num|number|code|name|#)?|"
+# Rows that a spreadsheet's user, HTSeq or STAR adds to the genes.
+_SUMMARY = re.compile(
+    r"(grand )?totals?|sum|mean|average|__\w+|n_(unmapped|multimapping|nofeature|ambiguous)"
 )
-
-
-def name_rows(table: Table, id_column: str | None, described: Collection[int] = ()) -> list[str]:
-    """Names from the ID column, which is the first that looks like one unless it is given."""
-    if id_column is not None:
-        names = table.cells[:, table.column(id_column)].tolist()
-        if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-            raise InputError(
-                f"The ID column of {table.name} repeats {listing(repeated, 5)}. Give each row its "
-                "own name. Samples of one subject are tied together with the key subject."
-            )
-        return _or_row_numbers(names, table)
-    for column, title in enumerate(table.header):
-        if _is_id_name(title) or (column == 0 and column not in described):
-            names = table.cells[:, column].tolist()
-            given = list(filter(None, names))
-            is_text = any(re.search(r"[^\d.,eE+\s-]", name) for name in given if name != "NA")
-            if len(set(given)) == len(given) and (is_text or _is_id_name(title)):
-                return _or_row_numbers(names, table)
-    return _or_row_numbers([""] * len(table.cells), table)
-
-
-def _or_row_numbers(names: list[str], table: Table) -> list[str]:
-    return [name or f"row {number}" for name, number in zip(names, table.row_numbers, strict=True)]
-
-
-def _is_id_name(title: str) -> bool:
-    return bool(_ID_NAME.fullmatch(" ".join(words(title))))
-
-
-def add_columns(samples: Samples, table: Table, names: list[str], columns: Collection[int]) -> None:
-    for column in columns:
-        for name, value in zip(names, table.cells[:, column].tolist(), strict=True):
-            samples.add(table.label(column), name, value)
-
-
-def join_sheet(samples: Samples, path: Path, journal: Journal) -> None:
-    """Add a sample sheet's columns as fields, in place of any of the same name."""
-    sheet = read_table(path)
-    lookup = aliases(samples)
-    key, matched = best_column(sheet, lookup)
-    if not matched:
-        raise InputError(
-            f"No column of {path.name} holds the names of the samples in {samples.source}, which "
-            f"are {listing(samples.names, 5)}."
-        )
-    listed = sheet.cells[:, key].tolist()
-    strangers = [name for name in listed if name and plain(name) not in lookup]
-    journal.drop("sample", strangers, f"in {path.name} but not in the data")
-    for title in filter(samples.has, sheet.header):
-        samples.values(title).clear()
-    names = [lookup.get(plain(name), "") for name in listed]
-    add_columns(samples, sheet, names, range(len(sheet.header)))
-    for values in samples.fields.values():
-        values.pop("", None)
-
-
-def aliases(samples: Samples) -> dict[str, str]:
-    """Each sample under its name and, if no other shares it, its title."""
-    titles = [(plain(v[0]), name) for name, v in samples.fields.get("title", {}).items()]
-    counts = Counter(title for title, _ in titles)
-    names = {plain(name): name for name in samples.names}
-    if alike := [name for name in samples.names if names[plain(name)] != name]:
-        raise InputError(
-            f"The samples '{alike[0]}' and '{names[plain(alike[0])]}' in {samples.source} differ "
-            "only in spelling, so they cannot be matched by name. Rename one."
-        )
-    return {title: name for title, name in titles if counts[title] == 1} | names
-
-
-def best_column(sheet: Table, names: Collection[str]) -> tuple[int, int]:
-    """The column that holds the most of the plain names, and how many."""
-    counts = [
-        sum(name in names for name in set(map(plain, column.tolist())) - {""})
-        for column in sheet.cells.T
-    ]
-    return int(np.argmax(counts)), max(counts)
 
 
 def samples_in_rows(
@@ -109,10 +31,15 @@ def samples_in_rows(
     spoken_for = {*described, *ignored, *([] if given is None else [table.column(given)])}
     columns = [column for column in range(len(table.header)) if column not in spoken_for]
     values, is_text = read_numbers(table, columns, entry.get("decimal"))
+    fractional = sum((np.nan_to_num(row) % 1).any() for row in values)
     kept = []
     for position, column in enumerate(columns):
-        if _is_id(table, column, values, position, guess=given is None):
+        leads = column == 0 and fractional > (len(columns) - 1) / 2
+        title = table.header[column]
+        if is_identifier(title, values[position], guess=given is None, leads_fractions=leads):
             journal.drop("variable", [table.label(column)], "identifies samples")
+            if entry.get("subject") is None:
+                _note_repeats(table, column, journal)
         elif _mostly_text(values[position], is_text[position]):
             journal.drop("variable", [table.label(column)], "holds text, not numbers")
         else:
@@ -122,21 +49,17 @@ def samples_in_rows(
     return _without_repeats(Measurements(values[kept], variables, names), table.name, journal)
 
 
+def _note_repeats(table: Table, column: int, journal: Journal) -> None:
+    names = list(filter(None, table.cells[:, column].tolist()))
+    if len(set(names)) < len(names):
+        journal.notes.append(
+            f"{table.label(column)} repeats, but the samples count as independent. If it names "
+            "subjects, say so with the key subject."
+        )
+
+
 def _mostly_text(values: np.ndarray, is_text: np.ndarray) -> bool:
     return is_text.sum() > np.isfinite(values).sum()
-
-
-def _is_id(table: Table, column: int, values: np.ndarray, position: int, guess: bool) -> bool:
-    numbers = values[position][np.isfinite(values[position])]
-    if (numbers % 1).any():
-        return False
-    if _is_id_name(table.header[column]):
-        return True
-    if not guess or len(numbers) < 8 or len(np.unique(numbers)) < len(numbers):
-        return False
-    counts_rows = np.ptp(numbers) < 2 * len(numbers) or (np.diff(numbers) > 0).all()
-    leads_fractions = position == 0 and (np.nan_to_num(values[1:]) % 1).any(axis=1).mean() > 0.5
-    return bool(counts_rows or leads_fractions)
 
 
 def _check_numbers(table: Table, column: int, values: np.ndarray, is_text: np.ndarray) -> None:
@@ -161,11 +84,7 @@ def variables_in_rows(
     table: Table, listed: Collection[str], entry: Entry, journal: Journal
 ) -> Measurements:
     """Columns of numbers are samples. `listed` has the plain names of those that are expected."""
-    given = entry.get("id_column")
-    others = [column for column, name in enumerate(table.header) if plain(name) not in listed]
-    if given is None and not others:
-        raise InputError(f"{table.name} has no column that names its variables. Add one.")
-    key = others[0] if given is None else table.column(given)
+    key = _name_column(table, listed, entry.get("id_column"))
     ignored = {key, *(table.column(name) for name in as_list(entry.get("ignore")))}
     columns = [column for column in range(len(table.header)) if column not in ignored]
     values, is_text = read_numbers(table, columns, entry.get("decimal"))
@@ -179,5 +98,24 @@ def variables_in_rows(
     samples = [table.header[columns[position]] for position in kept]
     if repeated := [name for name, count in Counter(map(plain, samples)).items() if count > 1]:
         raise InputError(f"{table.name} has several columns for {listing(repeated)}. Keep one.")
-    variables = _or_row_numbers(table.cells[:, key].tolist(), table)
-    return Measurements(values[kept].T, variables, samples)
+    names = or_row_numbers([tidy(name) for name in table.cells[:, key].tolist()], table)
+    is_summary = np.array([bool(_SUMMARY.fullmatch(name.lower())) for name in names])
+    journal.drop("variable", compress(names, is_summary), "sums up other rows")
+    return Measurements(values[kept].T, names, samples).rows(np.flatnonzero(~is_summary))
+
+
+def _name_column(table: Table, listed: Collection[str], given: str | None) -> int:
+    """The first column that is neither a sample nor the row numbers that R and pandas add."""
+    if given is not None:
+        return table.column(given)
+    others = [column for column, name in enumerate(table.header) if plain(name) not in listed]
+    if not others:
+        raise InputError(f"{table.name} has no column that names its variables. Add one.")
+    cells = table.cells[:, 0]
+    if (
+        others[:2] == [0, 1]
+        and np.strings.isdecimal(cells).all()
+        and counts_rows(cells.astype(float))
+    ):
+        return 1
+    return others[0]

@@ -8,11 +8,11 @@ import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.names import NO_LABEL
+from mglasso.sources.tables.rows import EITHER_WAY
 from mglasso.sources.tables.table import Table
 
 _MISSING = NO_LABEL | {"none", "<na>", "-", "--", "–", "—", ".", "?", "n.a.", "missing"}
 _OTHER_MARK = {".": ",", ",": "."}
-_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other} '’\xa0\u202f]\d{{2,3}})*"
@@ -60,13 +60,11 @@ def locate(table: Table, row: int, column: int) -> str:
 
 def _readings(table: Table, decimal: str | None) -> dict[str, str]:
     """The decimal mark by which to read 1.234, and 1,234. One that stays in doubt is absent."""
-    if not table.delimiter:  # its numbers were stored as numbers, and written out with points
-        return {".": "."} | (
-            {",": decimal} if decimal else {",": ","} if _shows(table, ",") else {}
-        )
     shown = [decimal] if decimal else [mark for mark in ".," if _shows(table, mark)]
     if len(shown) == 1:
         return dict.fromkeys(".,", shown[0])
+    if shown and not table.delimiter:  # a workbook with some numbers typed as text
+        return {}
     usual = "," if table.delimiter == ";" else "."
     return {usual: usual}
 
@@ -85,7 +83,7 @@ def _number(cell: str, readings: dict[str, str]) -> float | None:
         return np.nan
     text = cell.replace("−", "-").removesuffix("%").rstrip()
     marks = ".,"
-    if doubt := _EITHER_WAY.fullmatch(text):
+    if doubt := EITHER_WAY.fullmatch(text):
         if doubt[1] not in readings:
             raise KeyError(cell)
         marks = readings[doubt[1]]

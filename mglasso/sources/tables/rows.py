@@ -1,6 +1,7 @@
 """The rows of a delimited text file, a workbook or a Parquet file, as text."""
 
 import csv
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from mglasso.sources.reading import check_size, edges, open_text
 
 Row = tuple[int, list[str]]  # with its number as an editor shows it
 
+EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # a fraction, or thousands
 _DELIMITERS = "\t;,| "
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET_START = b"PAR1"
@@ -76,7 +78,7 @@ def _workbook_rows(path: Path, worksheet: Any) -> Iterator[Row]:
             with zipfile.ZipFile(path) as archive:
                 check_size(path.name, sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+            book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
         if worksheet is not None:
             names = [choose("worksheet", worksheet, book.sheet_names, path.name)]
         else:
@@ -91,7 +93,11 @@ def _workbook_rows(path: Path, worksheet: Any) -> Iterator[Row]:
             f"{path} has several sheets. Name one with the key worksheet, or save it alone: "
             f"{listing(sheet.name for sheet in tables)}."
         )
-    for number, row in enumerate(tables[0].to_python(skip_empty_area=False), 1):
+    rows = tables[0].to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in tables[0].merged_cell_ranges or []:
+        for row in rows[top + 1 : bottom + 1]:  # a label merged down a column holds for each row
+            row[left : left + 1] = rows[top][left : left + 1]
+    for number, row in enumerate(rows, 1):
         yield number, [_text(cell) for cell in row]
 
 
@@ -123,5 +129,6 @@ def _batch_columns(batch: Any) -> list[list[str]]:
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        text = repr(cell).removesuffix(".0")
+        return f"{text}0" if EITHER_WAY.fullmatch(text) else text  # a stored number is not in doubt
     return "" if cell is None else str(cell)

@@ -75,7 +75,10 @@ def _header_position(rows: list[list[str]]) -> int:
         is_comment = row[0].startswith("#") and count < usual
         below = rows[position + 1]
         header_follows = (
-            count < counts[position + 1] and _has_number(rows[-1]) and not _has_number(below)
+            row[0]
+            and count < counts[position + 1]
+            and _has_number(rows[-1])
+            and not _has_number(below)
         )
         if count >= usual - 1 and not (is_title or is_comment or header_follows):
             return position

@@ -1,0 +1,64 @@
+"""Columns that describe samples, and sample sheets, which are matched to the data by name."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from mglasso.errors import InputError
+from mglasso.sources.inputs import Entry, local_path
+from mglasso.sources.measurements import Journal
+from mglasso.sources.names import listing, plain
+from mglasso.sources.samples import Samples
+from mglasso.sources.tables.table import Table, read_table
+
+
+def add_columns(samples: Samples, table: Table, names: list[str], columns: Collection[int]) -> None:
+    for column in columns:
+        for name, value in zip(names, table.cells[:, column].tolist(), strict=True):
+            samples.add(table.label(column), name, value)
+
+
+def join_sheet(samples: Samples, entry: Entry, journal: Journal) -> None:
+    """Add the columns of the entry's sample sheet as fields, in place of any of the same name."""
+    if not (path := local_path(entry.get("sample_sheet"))):
+        return
+    sheet = read_table(path)
+    lookup = aliases(samples)
+    key, matched = best_column(sheet, lookup)
+    if not matched:
+        raise InputError(
+            f"No column of {path.name} holds the names of the samples in {samples.source}, which "
+            f"are {listing(samples.names, 5)}. A table's id_column says where it has those names."
+        )
+    listed = sheet.cells[:, key].tolist()
+    strangers = [name for name in listed if name and plain(name) not in lookup]
+    journal.drop("sample", strangers, f"in {path.name} but not in the data")
+    for title in filter(samples.has, sheet.header):
+        samples.values(title).clear()
+    names = [lookup.get(plain(name), "") for name in listed]
+    add_columns(samples, sheet, names, range(len(sheet.header)))
+    for values in samples.fields.values():
+        values.pop("", None)
+
+
+def aliases(samples: Samples) -> dict[str, str]:
+    """Each sample under its name and, if no other shares it, its title."""
+    titles = [(plain(v[0]), name) for name, v in samples.fields.get("title", {}).items()]
+    counts = Counter(title for title, _ in titles)
+    names = {plain(name): name for name in samples.names}
+    if alike := [name for name in samples.names if names[plain(name)] != name]:
+        raise InputError(
+            f"The samples '{alike[0]}' and '{names[plain(alike[0])]}' in {samples.source} differ "
+            "only in spelling, so they cannot be matched by name. Rename one."
+        )
+    return {title: name for title, name in titles if counts[title] == 1} | names
+
+
+def best_column(sheet: Table, names: Collection[str]) -> tuple[int, int]:
+    """The column that holds the most of the plain names, and how many."""
+    counts = [
+        sum(name in names for name in set(map(plain, column.tolist())) - {""})
+        for column in sheet.cells.T
+    ]
+    return int(np.argmax(counts)), max(counts)

@@ -1,0 +1,213 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from mglasso.errors import InputError
+from tests.sources.examples import PROBES, SAMPLES, STATUS, VALUES, changes, frame, matrix
+
+CLEAN = frame().to_csv(index=False)
+WIDE = pd.DataFrame(VALUES, pd.Index(PROBES, name="gene"), SAMPLES)
+SHEET = frame()[["status", "sample"]][::-1].to_csv(index=False)
+UNTIDY_LABELS = [" TUMOUR", "Normal\xa0", "ｔｕｍｏｕｒ", *STATUS[3:]]
+
+
+def assert_clean(dataset):
+    assert dataset.variables == PROBES
+    assert [dataset.groups[index] for index in dataset.group_index] == STATUS
+    assert_array_equal(dataset.values, VALUES.T)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": frame().to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": frame().to_csv(index=False, decimal=","),
+    "byte-order mark": "\ufeff" + frame().iloc[:, 1:].to_csv(index=False),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,,,,,\n"),
+    "title": "Study 4, exported on 2 May\n\n" + CLEAN,
+    "padded title": "Study 4,,,,,,\n" + CLEAN,
+    "comments": "# a, b\n# c\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "footnote": CLEAN + "Source: our lab\n",
+    "header again": CLEAN.replace("GSM111", CLEAN.splitlines()[0] + "\nGSM111"),
+    "spaces": CLEAN.replace(",", " , "),
+    "header case": CLEAN.replace("status", "Status "),
+    "untidy labels": frame(status=UNTIDY_LABELS),
+    "delimiter ends rows": CLEAN.replace("\n", ",\n"),
+    "delimiter ends body rows": CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+    "R's short header": frame().to_csv(index=False, sep="\t").removeprefix("sample\t"),
+    "R's write.table": frame().to_csv(sep=" ", quoting=2, index_label=False),
+    "pandas' index": frame().to_csv(),
+    "notes": frame(notes=["fine, really", ""] * 10),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_table_as_people_save_it_gives_the_clean_result(load_table, way):
+    assert_clean(load_table(SAVED[way]))
+
+
+def test_workbooks_and_parquet(load, tmp_path):
+    frame().to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
+    frame().set_index("sample").to_parquet(tmp_path / "t.parquet")
+    for name in ("t.xlsx", "t.parquet"):
+        assert_clean(dataset := load(table=tmp_path / name, group_by="status"))
+        assert dataset.samples == SAMPLES
+
+
+def test_a_label_merged_down_a_column_holds_for_each_row(load, tmp_path):
+    frame().set_index(["status", "sample"]).sort_index().to_excel(path := tmp_path / "t.xlsx")
+    assert list(load(table=path, group_by="status").sample_sizes) == [10, 10]
+
+
+def test_one_of_several_worksheets_must_be_named(load, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "t.xlsx") as book:
+        frame(p1=0).to_excel(book, sheet_name="old")
+        frame().to_excel(book, sheet_name="new")
+    with pytest.raises(InputError, match=r"worksheet.*old, new"):
+        load(table=path, group_by="status")
+    assert_clean(load(table=path, group_by="status", worksheet="New"))
+
+
+SCATTERED = np.random.default_rng(0).choice(10**6, 20, replace=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "position", "numbers"),
+    [
+        ("PatientID", 4, np.repeat(SCATTERED[:10], 2)),
+        ("subject_no", 7, SCATTERED),
+        ("sample id", 3, SCATTERED / 10),
+        ("Kennung", 0, SCATTERED),
+        ("X", 5, np.arange(20)[::-1]),
+    ],
+)
+def test_an_id_column_is_never_a_variable(load_table, name, position, numbers):
+    table = frame()
+    table.insert(position, name, numbers)
+    assert_clean(dataset := load_table(table))
+    assert changes(dataset)[name] == "identifies samples"
+
+
+def test_measurements_that_resemble_ids_are_kept(load_table):
+    columns = {"BID": SCATTERED, "ID1": SCATTERED % 97, "patient_age": SCATTERED % 89}
+    assert load_table(frame(**columns)).variables == [*PROBES, *columns]
+    counted = frame(day=range(20))
+    assert load_table(counted, id_column="sample", ignore="p1").variables == [*PROBES[1:], "day"]
+
+
+def test_repeating_ids_are_pointed_out(load_table):
+    assert "patient repeats" in load_table(frame(patient=np.arange(20) // 2)).notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "delimiter", "mark", "value"),
+    [
+        ("1,234.5", ",", ".", 1234.5),
+        ("12,345", "\t", ".", 12345),
+        ("1.234", ";", ",", 1234),
+        ("1\xa0234,5", ";", ",", 1234.5),
+        ("−1.5e-2", ",", ".", -0.015),
+        ("12%", ",", ".", 0.12),
+    ],
+)
+def test_numbers_as_people_write_them(load_table, cell, delimiter, mark, value):
+    text = frame(x=[cell, *[1, 2, 3] * 6, 4]).to_csv(index=False, sep=delimiter, decimal=mark)
+    assert load_table(text).values[0, -1] == pytest.approx(value)
+
+
+def test_a_mark_that_could_be_either_must_be_settled(load_table):
+    table = frame()[["status"]].assign(x=["1,234", *SCATTERED[1:] % 991], y=SCATTERED % 997)
+    with pytest.raises(InputError, match=r"row 2 of 'x' holds '1,234'.*key decimal"):
+        load_table(table)
+    assert load_table(table, decimal=".").values[0, 0] == 1234
+    assert load_table(table, decimal=",").values[0, 0] == 1.234
+
+
+def test_a_workbooks_numbers_typed_as_text_follow_their_own_mark(load, tmp_path):
+    frame(x=["1.234", "2,5", *SCATTERED[2:]]).to_excel(path := tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="key decimal"):
+        load(table=path, group_by="status")
+    dataset = load(table=path, group_by="status", decimal=",")
+    assert_array_equal(dataset.values[:, :-1], VALUES.T)
+    assert list(dataset.values[:2, -1]) == [1234, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (CLEAN.splitlines()[0], "at least one row"),
+        (CLEAN[:-20], "Row 21 .* cells, but its header has 7"),
+        (CLEAN.replace("GSM105,", "GSM105,x,"), "Row 6 .* 8 cells"),
+        (CLEAN.replace("GSM105", '"GSM105'), "Row 6 .* quotation mark"),
+        (frame(p2=["<0.1", *VALUES[1, 1:]]), "row 2 of 'p2' holds '<0.1'"),
+        (frame(p2=[-np.inf, *VALUES[1, 1:]]), "holds '-inf'"),
+        (CLEAN.replace("p2", "p1"), "two different columns named 'p1'"),
+        (CLEAN.replace("status", "state"), "no column 'status'. Did you mean 'state'"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (b"PK\x03\x04 no workbook", "cannot be read as a workbook"),
+        (b"PAR1 no table", "cannot be read as Parquet"),
+        (WIDE.to_csv(), "sample_sheet"),
+        (matrix(), "key geo"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
+)
+def test_what_cannot_be_read_names_its_cause(load_table, content, cause):
+    with pytest.raises(InputError, match=cause):
+        load_table(content)
+
+
+def test_a_missing_file_and_keys_of_no_use_are_named(load, load_table):
+    with pytest.raises(InputError, match=r"Cannot read absent.csv"):
+        load(table="absent.csv", group_by="status")
+    with pytest.raises(InputError, match="Remove terms"):
+        load_table(CLEAN, terms=5)
+    with pytest.raises(InputError, match="exactly one"):
+        load_table(CLEAN, corpus="c.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        WIDE.to_csv(),
+        WIDE.to_csv(sep="\t", index_label=False),
+        WIDE.reset_index().to_csv(),
+        WIDE.assign(description="a gene").rename(columns=str.lower).to_csv(sep=";", decimal=","),
+        pd.concat([WIDE, WIDE.sum().to_frame("Total").T]).to_csv(),
+        frame().drop(columns="status").to_csv(index=False),
+    ],
+    ids=["wide", "R's", "numbered", "described", "totalled", "samples in rows"],
+)
+def test_a_sample_sheet_is_matched_by_name_in_either_layout(load_table, write, text):
+    assert_clean(load_table(text, sample_sheet=write("sheet.csv", SHEET)))
+
+
+def test_samples_on_one_side_only_are_reported(load_table, write):
+    sheet = write("sheet.csv", SHEET.replace("GSM101", "GSM999"))
+    assert set(changes(load_table(WIDE.to_csv(), sample_sheet=sheet))) == {"GSM101", "GSM999"}
+    with pytest.raises(InputError, match=r"No column of other.csv holds the names"):
+        load_table(WIDE.to_csv(), sample_sheet=write("other.csv", SHEET.replace("GSM", "S")))
+
+
+def test_rows_of_one_name_are_averaged(load_table, write):
+    dataset = load_table(WIDE.rename({"p2": "p1"}).to_csv(), sample_sheet=write("s.csv", SHEET))
+    assert_allclose(dataset.values[:, 0], VALUES[:2].mean(axis=0))
+    assert "averaged: p1" in dataset.notes[-1]
+
+
+def test_too_many_variables_are_refused_with_the_memory_unless_some_are_chosen(load_table, write):
+    many = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(10_001, 20)).round(2), columns=SAMPLES
+    )
+    text, sheet = many.rename("g{}".format).to_csv(), write("s.csv", SHEET)
+    with pytest.raises(InputError, match="10,001 variables in 2 groups would need about 13 GB"):
+        load_table(text, sample_sheet=sheet)
+    assert len(load_table(text, sample_sheet=sheet, genes={"most_variable": 7}).variables) == 7
