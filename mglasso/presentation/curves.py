@@ -119,15 +119,10 @@ def tuning_figure(dataset: Dataset, network: Network) -> Figure:
 
 
 def _plot_candidates(axes: Axes, path: list[dict[str, Any]]) -> list[tuple[Line2D, str]]:
-    edges, scores, converged, selected = (
-        np.array([record[name] for record in path], dtype=kind)
-        for name, kind in [
-            ("edges", int),
-            ("score", float),
-            ("converged", bool),
-            ("selected", bool),
-        ]
+    edges, converged, selected = (
+        np.array([record[name] for record in path]) for name in ("edges", "converged", "selected")
     )
+    scores = np.array([record["score"] for record in path], dtype=float)  # None becomes NaN
     scored = np.isfinite(scores)
     counts = np.unique(edges[scored])
     axes.plot(counts, [scores[scored & (edges == count)].min() for count in counts], linewidth=1)
@@ -155,7 +150,7 @@ def _panels(count: int, cautions: list[str]) -> tuple[Figure, list[Axes]]:
         figure.text(0.02, 1 - 0.08 / height, "\n".join(lines), color=ALERT, va="top")
     margins = {"left": 0.085, "right": 0.78, "bottom": 0.5 / height, "wspace": 0.2}
     grid = figure.add_gridspec(1, count, top=(_PLOT_HEIGHT - 0.38) / height, **margins)
-    return figure, [figure.add_subplot(cell) for cell in grid]
+    return figure, [figure.add_subplot(grid[k]) for k in range(count)]
 
 
 def _explain(axes: Axes, sentence: str) -> None:

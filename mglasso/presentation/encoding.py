@@ -7,6 +7,7 @@ import numpy as np
 
 from mglasso.dataset import Dataset
 from mglasso.network import Network
+from mglasso.solver.matrices import partial_correlations
 
 
 class Meaning(NamedTuple):
@@ -38,8 +39,9 @@ def summarise_edges(partial: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def edge_correlations(network: Network) -> np.ndarray:
     """The partial correlations of the network's edges, with shape (L, E)."""
-    i, j = network.pairs
-    return network.partial_correlation[:, i, j]
+    ends = np.column_stack(network.pairs)
+    blocks = network.precision[:, ends[:, :, None], ends[:, None, :]]  # 2 × 2 for each edge
+    return partial_correlations(blocks.reshape(-1, 2, 2))[:, 0, 1].reshape(blocks.shape[:2])
 
 
 def full_strength(network: Network) -> float:

@@ -27,13 +27,15 @@ def write_graphml(
     edges: "pd.DataFrame | None" = None,
 ) -> None:
     """Write every variable with its module and place, and every column of the edge table."""
-    graph = nx.Graph(generated=dataset.generated, converged=bool(network.converged))
+    graph = nx.Graph()
+    # On the nodes, as Cytoscape gives the last edge any attribute of the graph that follows it.
+    marks = {"generated": dataset.generated, "converged": bool(network.converged)}
     names = [_xml_text(variable) for variable in network.variables]
     places = dict(zip(layout.drawn.tolist(), layout.nodes.round(1).tolist(), strict=True))
     for k, (name, variable) in enumerate(zip(names, network.variables, strict=True)):
         x, y = places.get(k, (np.nan, np.nan))
         node = {"name": name, "module": dataset.modules.get(variable), "x": x, "y": y}
-        graph.add_node(name, **_attributes(node))
+        graph.add_node(name, **_attributes(node), **marks)
 
     table = network.edges() if edges is None else edges
     signs, strengths = summarise_edges(edge_correlations(network))

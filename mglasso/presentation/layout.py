@@ -16,8 +16,8 @@ NODE_RADIUS = 4.5
 SHELF_CAPTION = "Without an edge in the fit to all samples"
 _BOX_HEIGHT = 25.0  # a node above or below its label, with a margin
 _LABEL_OFFSET = (0, 5.25)  # from the box's centre; the node is as far the other way
-_MAX_UNCLUTTERED = 60_000  # nodes × edges; denser pictures leave nowhere clear to move to
-_MIN_WIDTH = 480.0
+_MAX_UNCLUTTERED = 150_000  # nodes × edges; denser pictures leave nowhere clear to move to
+_MIN_WIDTH = 540.0
 _ASPECT = 1.45
 
 
@@ -45,7 +45,8 @@ class Layout:
     @classmethod
     def load(cls, path: Path) -> Self:
         header, arrays = load_archive(path)
-        return cls(**(header | arrays))
+        header.update(arrays)
+        return cls(**header)
 
 
 def arrange(network: Network, seed: int = 0) -> Layout:
@@ -84,8 +85,8 @@ def arrange(network: Network, seed: int = 0) -> Layout:
 def _best_connected(network: Network) -> tuple[np.ndarray, np.ndarray]:
     """The variables to draw, hubs first and ties by name, and the adjacency between them."""
     degree = np.bincount(np.concatenate(network.pairs), minlength=len(network.variables))
-    drawn = np.lexsort((network.variables, -degree))[:MAX_DRAWN]
-    adjacency = network.precision[:, drawn[:, None], drawn].any(axis=0)
+    drawn = np.lexsort((np.array(network.variables), -degree))[:MAX_DRAWN]
+    adjacency = np.count_nonzero(network.precision[:, drawn[:, None], drawn], axis=0) > 0
     np.fill_diagonal(adjacency, False)
     return drawn, adjacency
 

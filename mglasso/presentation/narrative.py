@@ -103,9 +103,9 @@ def _penalties(settings: FitSettings, network: Network) -> list[str]:
     if "added_edges" in network.settings:
         added, dropped = network.settings["added_edges"], network.settings["dropped_edges"]
         sentences.append(
-            "Single edges were then tested, given their neighbours, against the criterion's price "
-            "of an edge, raised where needed to limit false ones (false_edges = "
-            f"{settings.false_edges:g}). This added {counted(added, 'edge')} and dropped {dropped:,}."
+            f"Likelihood-ratio tests of single edges then added {added:,} and dropped {dropped:,}. "
+            "They allowed for small samples and heavy tails, and used the criterion's price of an "
+            f"edge, raised where needed to limit false ones (false_edges = {settings.false_edges})."
         )
     return sentences
 

@@ -76,7 +76,7 @@ def write_group_figures(
     for l, (group, precision) in enumerate(zip(network.groups, network.precision, strict=True)):
         paths = [folder / f"{group_stem(l, group)}.{suffix}" for suffix in formats]
         subtitle = (
-            f"{counted(np.count_nonzero(np.triu(precision, k=1)), 'edge')}, with strengths in this "
+            f"{counted(np.triu(precision != 0, k=1).sum(), 'edge')}, with strengths in this "
             f"group's {counted(network.sample_sizes[l], 'sample')}. "
             "Places and widths are comparable between groups."
         )

@@ -104,6 +104,7 @@ def _numbers(values: np.ndarray) -> list[float | None]:
 
 
 def _picture_data(network: Network, layout: Layout) -> dict[str, Any]:
+    full = encoding.full_strength(network)
     return {
         "drawn": layout.drawn.tolist(),
         "nodes": layout.nodes.round(1).tolist(),
@@ -118,7 +119,9 @@ def _picture_data(network: Network, layout: Layout) -> dict[str, Any]:
         "radius": NODE_RADIUS,
         "signs": {sign: meaning._asdict() for sign, meaning in encoding.SIGNS.items()},
         "widths": [encoding.THINNEST, encoding.THICKEST],
-        "fullStrength": encoding.full_strength(network),
+        "fullStrength": full,
+        # Differences have their own scale, with a floor so that trifles stay thin.
+        "fullDifference": np.ptp(encoding.edge_correlations(network), axis=0).max(initial=full / 4),
     }
 
 

@@ -16,7 +16,8 @@ def test_nodes_and_edges_carry_their_values(tmp_path):
     write_graphml(tmp_path / "g.graphml", dataset, network, layout, edges)
 
     graph = nx.read_graphml(tmp_path / "g.graphml")
-    assert not graph.is_directed() and graph.graph["generated"] and graph.graph["converged"]
+    assert not graph.is_directed()
+    assert all(node["generated"] and node["converged"] for node in graph.nodes.values())
     assert dict(graph.nodes(data="degree")) == {"a": 1, "b": 1, "c": 2, "d": 0}
     assert dict(graph.nodes(data="module")) == {"a": "Wnt", "b": None, "c": None, "d": None}
     place = layout.nodes[layout.labels.index("b")]

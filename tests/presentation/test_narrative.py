@@ -14,11 +14,11 @@ from tests.presentation.examples import dataset_of, random_network
 @pytest.mark.parametrize(
     ("options", "said", "unsaid"),
     [
-        ({}, ["by their size", "graph's refit", "Single edges", "pooled ones"], ["fixed"]),
-        ({"stepwise": False, "ebic_gamma": 1}, ["γ = 1)"], ["Single edges"]),
-        ({"refit": False}, ["shrunk"], ["Single edges", "pooled ones"]),
+        ({}, ["by their size", "graph's refit", "single edges", "pooled ones"], ["fixed"]),
+        ({"stepwise": False, "ebic_gamma": 1}, ["γ = 1)"], ["single edges"]),
+        ({"refit": False}, ["shrunk"], ["single edges", "pooled ones"]),
         ({"mu": 0.5}, ["μ = 0.5", "with the penalty μ"], ["pooled ones"]),
-        ({"tuning": "cv", "folds": 3}, ["3-fold", "shrunk"], ["BIC", "Single edges"]),
+        ({"tuning": "cv", "folds": 3}, ["3-fold", "shrunk"], ["BIC", "single edges"]),
         ({"tuning": "ebic"}, ["of the penalised fit gave"], ["refit"]),
         # λ = 2 · 2 · √(log 6 / 60)
         ({"c1": 2, "weights": "equal"}, ["fixed at λ = 0.691", "(C1 = 2)", "equally"], ["Tuning"]),

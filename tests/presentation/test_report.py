@@ -104,7 +104,7 @@ def test_any_two_groups_can_be_compared(open_report):
     page.select_option("#second", "C")
     assert attributes(page, ".lines line", "stroke") == [GREEN]
     assert page.inner_text("#edge-key") == "More positive in C"
-    assert "not tested" in page.inner_text("#caption")
+    assert "not tested" in page.inner_text("#caption") and "0.20" in page.inner_text("#caption")
     assert "not tested" in page.inner_text("#verdict")
 
 

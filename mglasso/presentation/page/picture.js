@@ -76,6 +76,7 @@ const drawing = (() => {
     const anyGroups = groups.length > 2 ? " The test is of all groups together, not of these two alone." : "";
     return {
       kinds: [...clear, ...unclear],
+      full: picture.fullDifference,
       look(edge) {
         const difference = edges.partial[first][edge] - edges.partial[second][edge];
         const kinds = edges.differs?.[edge] === false ? unclear : clear;
@@ -91,23 +92,21 @@ const drawing = (() => {
     return { stroke: kind.colour, "stroke-width": width, "stroke-dasharray": dashes };
   }
 
-  function widthOf(size) {
-    const [thinnest, thickest] = picture.widths;
-    return size && thinnest + ((thickest - thinnest) * size) / picture.fullStrength;
-  }
-
   function paint() {
-    const view = currentView();
+    const { kinds, look, caption, full = picture.fullStrength } = currentView();
+    const [thinnest, thickest] = picture.widths;
+    const widthOf = (size) => size && thinnest + ((thickest - thinnest) * size) / full;
     const present = new Set();
+    let largest = 0;
     drawnEdges.forEach((edge, k) => {
-      const [kind, size] = view.look(edge);
+      const [kind, size] = look(edge);
       assign(lines[k], stroke(kind, widthOf(size)));
       if (size) present.add(kind);
+      largest = Math.max(largest, size);
     });
     const sample = (kind) => svg("svg", { width: 26, height: 4 }, svg("path", { d: "M0 2h26", ...stroke(kind, 3) }));
-    const kinds = view.kinds.filter((kind) => present.has(kind));
-    fill(byId("edge-key"), kinds.map((kind) => html("li", {}, sample(kind), kind.label)));
-    byId("caption").textContent = drawnEdges.length ? view.caption : "";
+    fill(byId("edge-key"), kinds.filter((kind) => present.has(kind)).map((kind) => html("li", {}, sample(kind), kind.label)));
+    byId("caption").textContent = present.size ? `${caption} The thickest line stands for ${decimal(largest)}.` : "";
   }
 
   // Fade all but the found variables and their neighbours, and return the places of those.
