@@ -18,10 +18,10 @@ _MEASURES = {
     "true_positives": "True edges found",
     "false_positives": "False edges",
     "supnorm": "Sup-norm error",
-    "common_supnorm": "Sup-norm error on the diagonal\nand the common edges",
-    "common_edges": "Common edges found, of 9",
-    "uncommon_edges": "Uncommon edges found, of 8",
-    "false_edges": "False edges, of 283 pairs",
+    "common_supnorm": "Sup-norm error",
+    "common_edges": "Common edges, of 9",
+    "uncommon_edges": "Uncommon edges, of 8",
+    "false_edges": "False edges, of 283",
 }
 _SAMPLES = "Samples in each group, n"
 
@@ -76,7 +76,7 @@ def write_supnorm_comparison(paths: Paths, summary: pd.DataFrame, family: str) -
 def write_heterogeneous_supnorm(paths: Paths, summary: pd.DataFrame) -> None:
     """Figure 12."""
     table = _select(summary, "common_supnorm")
-    title = "Groups with different edges: the error in what they share"
+    title = "Groups with different edges: the error on the diagonal and the common edges"
     panels = _curves(table, title, "{tuning}\n{label}", "Group {group}", "{method}", sharey=True)
     save_figure(panels.finish(_SAMPLES), paths)
 

@@ -58,11 +58,16 @@ class Panels:
         for axes, part in self:
             for label, line in part.groupby(_labels(part, curve), sort=False):
                 k = curves.index(label) % len(PALETTE)
-                # Open markers leave a curve visible under an equal one.
-                style: dict[str, Any] = {"marker": _MARKERS[k], "mfc": "none", "lw": 1.2}
+                # Each curve is thinner than the last, so that equal ones all show.
+                width = np.interp(k, [0, max(len(curves) - 1, 1)], [2.2, 0.9])
+                style: dict[str, Any] = {
+                    "marker": _MARKERS[k],
+                    "lw": width,
+                    "ms": 1.5 + 1.6 * width,
+                }
                 axes.plot(line[x], line["mean"], color=PALETTE[k], label=label, **style)
                 axes.fill_between(
-                    line[x], line["low"], line["high"], color=PALETTE[k], alpha=0.15, lw=0
+                    line[x], line["low"], line["high"], color=PALETTE[k], alpha=0.12, lw=0
                 )
             if len(marked := part[part["unconverged"] > 0]):
                 label = "Includes unconverged fits"

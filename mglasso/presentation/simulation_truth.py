@@ -19,9 +19,9 @@ def write_truth_figure(paths: Iterable[Path], precision: np.ndarray, family: str
     title = f"The {family.replace('_', '-')} design: true graphs over {p} variables"
     remark = "An edge's width is in proportion to its entry of the precision matrix."
     figure, grid = titled(title, remark, 1, groups, panel_height=3.0)
-    places = _places(precision.any(axis=0))
+    places, common = _places(np.asarray(precision.any(axis=0))), np.asarray(precision.all(axis=0))
     for l, axes in enumerate(grid[0]):
-        _draw_graph(axes, precision[l], precision.all(axis=0), places)
+        _draw_graph(axes, precision[l], common, places)
         axes.set_title(f"Group {l + 1}\n{_entries(precision[l])}", size=9, loc="center")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     save_figure(figure, paths)
@@ -42,9 +42,10 @@ def _draw_graph(axes: Axes, matrix: np.ndarray, common: np.ndarray, places: np.n
             lines = list(places[pairs])
             axes.add_collection(LineCollection(lines, lw=widths, color=colour, label=label))
     scale = min(1, 25 / len(places))
-    axes.scatter(*places.T, s=110 * scale**2, color=FAINT, zorder=3)
+    axes.scatter(places[:, 0], places[:, 1], s=110 * scale**2, color=FAINT, zorder=3)
     for k, (x, y) in enumerate(places):
         axes.text(x, y, str(k + 1), size=6.5 * scale, ha="center", va="center_baseline")
+    axes.margins(0.1)
     axes.set_aspect("equal")
     axes.set_axis_off()
 

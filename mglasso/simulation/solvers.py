@@ -51,5 +51,6 @@ def _solve(
     for name, solution in solutions.items():
         row[f"{name}_objective"] = solution.objective
         row[f"{name}_residual"] = solution.kkt_residual
+        row[f"{name}_converged"] = bool(solution.converged)
         row[f"{name}_iterations"] = solution.iterations
     return row | {"lagrangian": lagrangian}

@@ -42,7 +42,7 @@ def theory_constants(precision: ArrayLike, *, epsilon: float | None = None) -> T
     """
     omega = np.array(precision, dtype=float, ndmin=3)
     _check(omega, epsilon)
-    edges = omega.any(axis=0)
+    edges = np.asarray(omega.any(axis=0))
     sigma = np.linalg.inv(omega)
     kappa_sigma = abs(sigma).sum(axis=2).max(axis=1)
     kappa_eta, influence = np.transpose([_hessian_norms(matrix, edges) for matrix in sigma])

@@ -7,14 +7,13 @@ The paper leaves open δ, the start of B, and the number and size of the gradien
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from mglasso.solver.matrices import decompose
-
-if TYPE_CHECKING:
-    from mglasso.solver.problem import Problem
+from mglasso.solver.penalties import Multiplicative
+from mglasso.solver.problem import Problem
 
 _THETA_STEPS = 3
 _HALVINGS = 60
@@ -126,11 +125,8 @@ def admm(
     return precision, np.array(lagrangian)
 
 
-def separate_lassos(problem: "Problem", lam: float) -> np.ndarray:
+def separate_lassos(problem: Problem, lam: float) -> np.ndarray:
     """The start of Remark 2: each group's own graphical lasso, with its share of λ."""
-    from mglasso.solver.penalties import Multiplicative
-    from mglasso.solver.problem import Problem
-
     shares = lam / (len(problem.weights) * problem.weights)
     return np.concatenate(
         [

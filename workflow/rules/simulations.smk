@@ -137,11 +137,11 @@ rule draw_family:
         archive=plan.SUMMARY,
         solvers=plan.SOLVERS,
     output:
-        **{kind: simulated(plan.figure("{family}_" + kind), kind) for kind in plan.FAMILY_FIGURES},
+        **{kind: simulated(plan.figure(f"{{family}}_{kind}"), kind) for kind in plan.FAMILY_FIGURES},
     log:
         "<logs>/{study}/draw_family/{family}.log",
     wildcard_constraints:
-        family=r"(?!heterogeneous)\w+",
+        family="(?!heterogeneous)[a-z_]*",
     conda:
         ENVIRONMENT
     resources:

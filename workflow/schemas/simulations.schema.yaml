@@ -22,7 +22,7 @@ properties:
     items: {type: integer, minimum: 8, maximum: 1000000}
     minItems: 1
     uniqueItems: true
-    default: [50, 100, 200, 300, 400, 500, 600]
+    default: [50, 100, 150, 200, 250, 300, 350, 400, 450, 500, 550, 600]
   heterogeneous_sizes:
     <<: *sizes
     default: [100, 200, 300, 400, 500, 600]
