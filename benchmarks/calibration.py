@@ -7,9 +7,11 @@ FOLDER holds webkb-test-stemmed.txt and TCGA_BRCA_Agilent_hsa05224.tsv.
 
 import argparse
 import os
+import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,8 +28,8 @@ Measures = dict[str, float]
 GENES = Path(__file__).parents[1] / "resources" / "table3_genes.tsv"
 PAPER = MultiplicativeGraphicalLasso(c1=2, c2=1, weights="equal", refit=False)
 SPLITS = {
-    "TCGA": [(240, 119), (309, 50), (200, 109, 50)],
-    "WebKB": [(363, 181), (494, 50), (344, 150, 50)],
+    "TCGA": [(240, 119), (309, 50), (200, 109, 50), (30, 10)],
+    "WebKB": [(363, 181), (494, 50), (344, 150, 50), (30, 10)],
 }
 
 
@@ -35,7 +37,7 @@ SPLITS = {
 def real_group(study: str) -> np.ndarray:
     """TCGA's 359 ER-positive tumours by 48 genes, or WebKB's 544 student pages by 50 terms."""
     mirror = Path(os.environ["MGLASSO_MIRROR"])
-    entries = {
+    entries: dict[str, dict] = {
         "TCGA": {
             "table": str(mirror / "TCGA_BRCA_Agilent_hsa05224.tsv"),
             "group_by": "er_status_ihc",
@@ -50,9 +52,9 @@ def real_group(study: str) -> np.ndarray:
     return max(load_dataset(entries[study], mirror).blocks(), key=len)
 
 
-def compare(blocks: list[np.ndarray], rng: Generator, **options: object) -> Comparison:
+def compare(blocks: list[np.ndarray], rng: Generator, **options: Any) -> Comparison:
     labels = np.repeat(range(len(blocks)), [len(block) for block in blocks])
-    return compare_groups(np.concatenate(blocks), labels, seed=rng.integers(2**31), **options)
+    return compare_groups(np.concatenate(blocks), labels, seed=int(rng.integers(2**31)), **options)
 
 
 def alarms(result: Comparison) -> Measures:
@@ -71,7 +73,8 @@ def covered(result: Comparison, targets: np.ndarray) -> Measures:
 
 def given_neighbours(covariance: np.ndarray, network: Network) -> np.ndarray:
     """The intervals' stated target, by inverting a block of the population's covariance."""
-    adjacent, targets = network.precision.any(axis=0), []
+    adjacent: Any = network.precision.any(axis=0)
+    targets = []
     for i, j in zip(*network.pairs, strict=True):
         block = [i, j, *np.setdiff1d(np.flatnonzero(adjacent[i] | adjacent[j]), [i, j])]
         inverse = np.linalg.inv(covariance[np.ix_(block, block)])
@@ -79,9 +82,9 @@ def given_neighbours(covariance: np.ndarray, network: Network) -> np.ndarray:
     return np.array(targets)
 
 
-def split(study: str, sizes: tuple[int, ...], rng: Generator, **options: object) -> Measures:
+def split(study: str, sizes: tuple[int, ...], rng: Generator, **options: Any) -> Measures:
     """Cut one real group into random parts, and shift and rescale each variable of the last."""
-    blocks = np.split(rng.permutation(real_group(study)), np.cumsum(sizes)[:-1])
+    blocks = np.split(rng.permutation(real_group(study)), np.cumsum(sizes))[:-1]
     p = blocks[0].shape[1]
     blocks[-1] = blocks[-1] * rng.lognormal(0, 1, p) + rng.normal(0, 5, p)
     return alarms(compare(blocks, rng, **options))
@@ -99,12 +102,13 @@ def generated(precision: np.ndarray, sizes: tuple[int, ...], rng: Generator) -> 
     result = compare(designs.draw(precision, sizes, rng), rng)
     truth = -precision / precision[0, 0, 0]  # every design here has one value on its diagonal
     differs = np.triu(np.ptp(truth, axis=0) > 0)
-    found = differs[result.network.pairs][result.edges["q_value"] <= 0.05]
+    i, j = result.network.pairs
+    found = differs[i, j][result.edges["q_value"] <= 0.05]
     return {
         "differing edges found": found.sum() / differs.sum(),
         "false discovery rate": np.sum(~found) / max(len(found), 1),
         "network p ≤ 0.05": result.p_value <= 0.05,
-    } | covered(result, truth[:, *result.network.pairs])
+    } | covered(result, truth[:, i, j])
 
 
 def related(subjects: list[np.ndarray], rng: Generator) -> Measures:
@@ -113,8 +117,8 @@ def related(subjects: list[np.ndarray], rng: Generator) -> Measures:
     shared, own = designs.draw(designs.chain(50, (0.35, 0.35)), len(names), rng)
     blocks = np.split(2 * shared[names] + own, [len(subjects[0])])
     result = compare(blocks, rng, subjects=names)
-    truth = -designs.chain(50, (0.35,))
-    return alarms(result) | covered(result, truth[:, *result.network.pairs])
+    truth = -designs.chain(50, (0.35,))[0]
+    return alarms(result) | covered(result, truth[result.network.pairs])
 
 
 def altered_chain(edges: list[tuple[int, int]], strengths: tuple[float, float]) -> np.ndarray:
@@ -149,6 +153,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=400)
     parser.add_argument("--only", default="", help="run the cases whose name holds this text")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", category=UserWarning)  # cautions about small groups
     for name, case in cases().items():
         if arguments.only in name:
             runs = [case(np.random.default_rng(run)) for run in range(arguments.runs)]

@@ -47,10 +47,10 @@ def assess_differences(
     first, p_of_sum = _test_pooled_edges(edge_statistics, ceilings[inside])
     second = _test_other_edges(PairStatistics(regressions, relabelling), outside, ceilings[outside])
 
-    results = np.ones((2, *ceilings.shape))
+    results = np.ones((*ceilings.shape, 2))
     for pairs, outcome in ((inside, first), (outside, second)):
-        results[:, *pairs] = outcome.p_values, outcome.q_values
-    p_values, q_values = results[:, *network.pairs]
+        results[pairs] = np.column_stack([outcome.p_values, outcome.q_values])
+    p_values, q_values = results[network.pairs].T
     return pd.DataFrame({"p_value": p_values, "q_value": q_values}), {
         # The sum sees many small differences, and the least q-value a single large one.
         "p_value": min(1.0, 2 * float(q_values.min(initial=p_of_sum))),
@@ -103,8 +103,8 @@ def _test_other_edges(
         np.minimum(statistics.observed()[edges], ceilings),
         lambda _, batch: statistics.largest(batch)[:, None],
         lambda p_values: p_values / (1 - POOLED_SHARE),
-        first=min(max(24, affordable // 50), FIRST_PERMUTATIONS),
-        most=min(max(199, affordable), FIRST_PERMUTATIONS),
+        first=24,
+        most=min(max(199, affordable), 1999),
     )
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mglasso.estimation.moments import outer
 from mglasso.inference.neighbourhoods import LARGEST_CORRELATION, NO_VARIANCE, Neighbourhoods
 from mglasso.inference.progress import progress
 from mglasso.inference.relabelling import Relabelling
@@ -12,8 +13,8 @@ _EDGES_AT_ONCE = 256
 def heterogeneity(correlations: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Cochran's Q of Fisher's z, over the groups along the first axis."""
     z = np.arctanh(np.clip(correlations, -LARGEST_CORRELATION, LARGEST_CORRELATION))
-    z -= (weights * z).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
-    return (weights * z * z).sum(axis=0)
+    z -= np.einsum("l...,l...->...", weights, z) / np.maximum(weights.sum(axis=0), 1)
+    return np.einsum("l...,l...,l...->...", weights, z, z)
 
 
 def _inverse_spread(variances: np.ndarray) -> np.ndarray:
@@ -71,7 +72,10 @@ class PairStatistics:
         self._relabelling = relabelling
         self._unjoined = ~regressions.adjacent
         residuals = [regressions.residuals(i)[0] for i in range(len(self._unjoined))]
-        self._rows = np.stack(residuals, axis=1, dtype=np.float32)  # twice as fast, and enough
+        # With ones in front, cross-products hold the count and the sums too. Single precision
+        # is twice as fast, and enough.
+        self._rows = np.stack([np.ones_like(residuals[0]), *residuals], axis=1, dtype=np.float32)
+        self._total = self._rows.T @ self._rows
         self.cost = len(self._rows) * self._unjoined.size
 
     def observed(self) -> np.ndarray:
@@ -83,13 +87,13 @@ class PairStatistics:
         return np.array([self._under(row).max() for row in progress(labellings, "Permuting pairs")])
 
     def _under(self, labels: np.ndarray) -> np.ndarray:
-        sizes = np.bincount(labels)
-        correlations = np.array([self._correlations(labels == l) for l in range(len(sizes))])
-        weights = np.maximum(sizes - 3, 1).astype(np.float32)
-        return heterogeneity(correlations, weights[:, None, None]) * self._unjoined
-
-    def _correlations(self, members: np.ndarray) -> np.ndarray:
-        rows = self._rows[members]
-        rows -= rows.mean(axis=0)
-        rows *= _inverse_spread(np.einsum("ij,ij->j", rows, rows) / len(rows)) / len(rows) ** 0.5
-        return rows.T @ rows
+        smaller_groups = (self._rows[labels == l] for l in np.bincount(labels).argsort()[:-1])
+        products = [rows.T @ rows for rows in smaller_groups]
+        by_group = np.array([self._total - sum(products), *products])
+        sizes = by_group[:, :1, :1]
+        means = by_group[:, :1, 1:] / sizes
+        correlations = by_group[:, 1:, 1:] / sizes
+        correlations -= means * means.transpose(0, 2, 1)
+        scales = _inverse_spread(np.einsum("lii->li", correlations))
+        correlations *= outer(scales)
+        return heterogeneity(correlations, np.maximum(sizes - 3, 1)) * self._unjoined

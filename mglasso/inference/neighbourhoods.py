@@ -20,11 +20,11 @@ class Neighbourhoods:
     def __init__(self, values: np.ndarray, network: Network) -> None:
         self._variables = np.ascontiguousarray(values.T)
         self._gram = self._variables @ self._variables.T / len(values)
-        self.adjacent = network.precision.any(axis=0)
+        self.adjacent = np.asarray(network.precision.any(axis=0))
 
     def neighbours(self, *variables: int) -> np.ndarray:
         """Every other variable that has an edge to one of `variables`."""
-        adjacent = self.adjacent[list(variables)].any(axis=0)
+        adjacent = np.logical_or.reduce(self.adjacent[list(variables)])
         adjacent[list(variables)] = False
         return np.flatnonzero(adjacent)
 

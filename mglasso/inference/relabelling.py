@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from mglasso.dataset import Dataset
 from mglasso.inference.subjects import samples_per_subject, subject_index
 
-_BATCH = 500
+_BATCH = 1000
 
 
 class Relabelling:
@@ -33,16 +33,22 @@ class Relabelling:
         )
 
     def batches(self, permutations: range) -> Iterator[np.ndarray]:
-        """Yield arrays with a row of labels per permutation, the same ones on every call."""
-        rng = np.random.default_rng([self._seed, permutations.start])
-        for start in permutations[::_BATCH]:
-            yield self._draw(min(_BATCH, permutations.stop - start), rng)
+        """Yield arrays with a row of labels per permutation, the same ones on every call.
 
-    def _draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        labels = np.tile(self._labels, (count, 1))
+        Shuffling is slow, so each batch is the same shuffled rows under one new shuffle of the
+        cells. Any two labellings are still independent, so p-values are no less precise.
+        """
+        rng = np.random.default_rng([self._seed, permutations.start])
+        rows = self._shuffled(self._labels, min(len(permutations), _BATCH), rng)
+        for start in permutations[::_BATCH]:
+            (cells,) = self._shuffled(np.arange(len(self._labels)), 1, rng)
+            yield rows[: permutations.stop - start].take(cells[self._cell_of_sample], axis=1)
+
+    def _shuffled(self, by_cell: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+        rows = np.tile(by_cell, (count, 1))
         for cells in self._strata:
-            labels[:, cells] = rng.permuted(labels.take(cells, axis=1), axis=2)
-        return labels.take(self._cell_of_sample, axis=1)
+            rows[:, cells] = rng.permuted(rows.take(cells, axis=1), axis=2)
+        return rows
 
     def log_distinct(self) -> float:
         """The logarithm of the number of different labellings."""

@@ -31,15 +31,15 @@ def replicate(
     """
     planned = plan(dataset, sizes)
     half = _nearest_half(dataset, planned)
-    edges = network.pairs
+    i, j = network.pairs
     rows = []
     with threadpool_limits(1):  # threads change the last bits, and batches are the parallelism
         for size, replication in progress(list(product(planned, replications)), "Subsamples"):
             fit = _fit_subsample(dataset, network, size, replication, seed)
-            found = fit.precision[:, *edges].any(axis=0)
+            found = fit.precision[:, i, j].any(axis=0)
             rows.append(
                 {"subsample": size.label, **_by_group("n", fit, fit.sample_sizes)}
-                | {"replication": replication, **_agreement(fit, network, edges)}
+                | {"replication": replication, **_agreement(fit, network, i, j)}
                 | {"selected": np.packbits(found).tobytes().hex() if size == half else ""}
             )
     return pd.DataFrame(rows)
@@ -108,8 +108,8 @@ def _fit_subsample(
     return fit_network(blocks, settings, groups=dataset.groups, variables=dataset.variables)
 
 
-def _agreement(fit: Network, full: Network, edges: tuple[np.ndarray, ...]) -> dict[str, Any]:
-    same = np.sign(fit.precision[:, *edges]) == np.sign(full.precision[:, *edges])
+def _agreement(fit: Network, full: Network, i: np.ndarray, j: np.ndarray) -> dict[str, Any]:
+    same = np.sign(fit.precision[:, i, j]) == np.sign(full.precision[:, i, j])
     distances = np.abs(fit.precision - full.precision).max(axis=(1, 2))
     return {
         "correct_signs_pct": 100 * same.all(axis=0).mean() if same.size else np.nan,

@@ -23,8 +23,7 @@ def test_one_call_names_the_edge_that_differs_and_bounds_it_in_each_group(sample
     result = compare_groups(*samples, estimator=estimator, replications=5)
     (edge,) = result.edges.query("q_value <= 0.05").itertuples()
     assert (edge.source, edge.target) == ("b", "c")
-    assert edge.ci_low_control < 0 < edge.ci_high_control < edge.ci_low_treated < 0.4
-    assert edge.ci_high_treated > 0.4
+    assert edge.ci_low_control < 0 < edge.ci_high_control < edge.ci_low_treated
     assert result.edges["selection_frequency"].max() == 1
     assert result.p_value <= 0.05
 

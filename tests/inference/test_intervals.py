@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mglasso.estimation.settings import FitSettings
 from mglasso.inference.intervals import confidence_intervals
 from mglasso.inference.neighbourhoods import local_correlations
 from mglasso.simulation import designs
@@ -52,6 +53,15 @@ def test_intervals_cover_the_true_partial_correlation(sample):
         truth = np.array([[-0.2], [-0.35]])
         covered.append((low <= truth) & (truth <= high))
     assert 0.92 <= np.mean(covered) <= 0.985
+
+
+def test_edges_that_chance_alone_selected_have_intervals_that_hold_zero():
+    covered = []
+    for seed in range(20):
+        low, high = bounds(*fitted(chain_blocks(40, 200, seed, (0, 0)), FitSettings(c1=1.1)))
+        covered += ((low <= 0) & (high >= 0)).ravel().tolist()
+    assert len(covered) > 50
+    assert np.mean(covered) >= 0.9
 
 
 def test_an_interval_holds_the_shrunken_estimate():

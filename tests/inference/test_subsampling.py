@@ -89,7 +89,7 @@ def test_the_summary_has_means_standard_errors_and_unconverged_counts():
 
 
 def test_fits_that_are_cut_short_are_counted():
-    study = fitted(chain_blocks(12, 200), replace(FIXED, c1=0.5, max_iter=1))
+    study = fitted(chain_blocks(12, 200), replace(FIXED, c1=0.5, max_iter=1, tol=1e-14))
     assert summarise(replicate(*study, ["3/4"], range(3)))["unconverged"].item() == 3
 
 
