@@ -12,8 +12,6 @@ from mglasso.solver.penalties import UNPENALISED
 from mglasso.solver.problem import Problem
 from mglasso.solver.solution import Solution
 
-_REFIT_STEPS = 20  # a refit that needs more is too near singular for its score to mean much
-
 
 class PaperEbic:
     """The paper's equation 8, with each group's likelihood multiplied by its size."""
@@ -31,8 +29,10 @@ class PaperEbic:
 class RefitEbic:
     """The EBIC of a candidate's unpenalised refit, less that of the empty graph."""
 
-    def __init__(self, correlations: np.ndarray, moments: Moments, price: float) -> None:
-        self._moments, self._price = moments, price
+    def __init__(
+        self, correlations: np.ndarray, moments: Moments, price: float, max_iter: int
+    ) -> None:
+        self._moments, self._price, self._max_iter = moments, price, max_iter
         self._problem = Problem(correlations, check=False)
         self._last: Solution | None = None
 
@@ -45,7 +45,7 @@ class RefitEbic:
         if given.max() + BARTLETT >= self._moments.sizes.min():
             return math.inf  # the smallest group could be fitted exactly
         fit = self._problem.solve(
-            UNPENALISED, support=support, start=self._last, tol=SEARCH_TOL, max_iter=_REFIT_STEPS
+            UNPENALISED, support=support, start=self._last, tol=SEARCH_TOL, max_iter=self._max_iter
         )
         if not fit.converged:
             return math.nan

@@ -145,7 +145,7 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         self.precision_ = network.precision_in_data_units
         self.lam_, self.mu_ = network.settings["chosen_lam"], network.settings["chosen_mu"]
         self.converged_, self.kkt_residual_ = network.converged, network.kkt_residual
-        self.n_iter_ = network.settings["newton_steps"]
+        self.n_iter_ = max(1, network.settings["iterations"])  # an optimal start takes one check
         for note in network.notes:
             warnings.warn(note, UserWarning, stacklevel=3)
         if not network.converged:

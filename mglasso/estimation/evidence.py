@@ -102,7 +102,9 @@ def _deviances(sample: Sample, order: np.ndarray, k: int) -> np.ndarray:
             weight, skewness = size / inflation, sample.skewness[l]
             total += weight
             for t, r in enumerate(_partial_correlations(sample.correlations[l], order, k)):
-                deviance = size * _gain(r, inflation, skewness[order[k]] * skewness[order[k + 1 + t]])
+                deviance = size * _gain(
+                    r, inflation, skewness[order[k]] * skewness[order[k + 1 + t]]
+                )
                 deviances[t, 0] += deviance
                 deviances[t, 1] += np.copysign(np.sqrt(weight * deviance), r)
     for t in range(len(deviances)):

@@ -57,7 +57,7 @@ def _network(
         sample_sizes=moments.sizes.tolist(),
         converged=fit.solution.converged,
         kkt_residual=fit.solution.kkt_residual,
-        settings=asdict(settings) | fit.record | {"newton_steps": fit.solution.iterations},
+        settings=asdict(settings) | fit.record | {"iterations": fit.solution.iterations},
         path=fit.path,
         notes=checks.cautions(moments, names),
         units=moments.units,

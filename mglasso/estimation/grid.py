@@ -11,8 +11,9 @@ from mglasso.solver.penalties import Group, Multiplicative
 Penalty = Multiplicative | Group
 Position = tuple[int, int]  # steps down from the empty graph, and steps across in μ
 
-_SMALLEST_FRACTION = 1e-4  # of the penalty that empties the graph
-_ACROSS = range(-3, 6)
+# The search stops when the score does. These limits only bound one that falls for ever.
+_SMALLEST_FRACTION = 1e-6  # of the penalty that empties the graph
+_ACROSS = range(-6, 10)
 _ACROSS_RATIO = 4.0
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Search:
     ) -> None:
         self._problems, self.grid, self._score, self._settings = problems, grid, score, settings
         self._records: dict[Position, dict[str, Any]] = {}
-        self.best = self._evaluate((0, 0), None)
+        self._empty = self.best = self._evaluate((0, 0), None)
 
     @property
     def path(self) -> list[dict[str, Any]]:
@@ -56,13 +56,14 @@ class Search:
         chosen = self.best.position
         return [record | {"selected": at == chosen} for at, record in self._records.items()]
 
-    def descend(self, steps: int = 0) -> None:
+    def descend(self, steps: int = 0, across: int = 0) -> None:
         """Go down `steps` from the empty graph whatever the score, and then while it falls."""
-        reached = self.best
+        if (0, across) not in self.grid:
+            return
+        reached = replace(self._empty, position=(0, across))
         for down in range(1, steps + 1):
-            if (down, 0) in self.grid:
-                candidate = self._visit((down, 0), reached)
-                reached = candidate if math.isfinite(candidate.score) else reached
+            candidate = self._visit((down, across), reached)
+            reached = candidate if math.isfinite(candidate.score) else reached
         self._walk(reached, DOWN)
 
     def explore(self) -> None:

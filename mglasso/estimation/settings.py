@@ -47,6 +47,9 @@ class FitSettings:
     max_iter: int = 200
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, Real) and hasattr(value, "item"):  # NumPy's do not save as JSON
+                object.__setattr__(self, name, value.item())
         for name, choices in _CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {choices}")
         for name in (*_OPTIONAL_NUMBERS, "ebic_gamma", "false_edges", "tol"):

@@ -19,6 +19,7 @@ from mglasso.solver.problem import Problem
 from mglasso.solver.solution import Solution
 
 _EBIC_RATIO, _CV_RATIO = 0.85, 0.7  # of one λ to the one before
+_EBIC_COLUMNS = (0, -1, -2, -3, 1, 2, 3, 4, 5)  # its valley may cross only a few values of μ
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def _problem(moments: Moments, settings: FitSettings) -> Problem:
 def _by_refit_ebic(problem: Problem, moments: Moments, settings: FitSettings) -> Fit:
     regularised, prices = Regularised(moments), Prices(moments, settings)
     correlations = regularised.for_refits()
-    score = RefitEbic(correlations, moments, prices.at()[0])
+    score = RefitEbic(correlations, moments, prices.at()[0], settings.max_iter)
     search = Search([problem], Grid(moments, settings, _EBIC_RATIO), score, settings)
     search.descend()
     if not (settings.refits and settings.stepwise):
@@ -69,7 +70,8 @@ def _search_by_ebic(problem: Problem, moments: Moments, settings: FitSettings) -
     # The path therefore goes at least as far as the largest correlation that noise would give.
     noise = 2 * math.sqrt(math.log(max(moments.n_variables, 2)) / moments.sizes.sum())
     largest = np.abs(np.triu(moments.correlations, k=1)).max(initial=noise)
-    search.descend(math.ceil(math.log(noise / largest, grid.ratio)))
+    for across in _EBIC_COLUMNS:
+        search.descend(math.ceil(math.log(noise / largest, grid.ratio)), across)
     search.explore()
     return search
 

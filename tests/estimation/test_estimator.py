@@ -1,0 +1,123 @@
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from mglasso import GroupGraphicalLasso, InputError, MultiplicativeGraphicalLasso
+from mglasso.estimation.settings import FitSettings
+from mglasso.simulation import designs
+
+TRUTH = designs.chain(6)
+UNITS = np.array([1, 10, 0.1, 1, 100, 1])
+X = pd.DataFrame(np.vstack(designs.draw(TRUTH, 5000, 0)) * UNITS + 7, columns=list("abcdef"))
+Y = np.repeat(["weak", "strong"], 5000)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return MultiplicativeGraphicalLasso().fit(X, Y)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "estimator", [MultiplicativeGraphicalLasso(0.1, 0.1), GroupGraphicalLasso(0.05, 0.05)]
+)
+def test_scikit_learns_checks_pass(estimator):
+    check_estimator(estimator)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", [MultiplicativeGraphicalLasso(), GroupGraphicalLasso()])
+def test_self_tuning_fails_only_the_checks_whose_groups_it_must_refuse(estimator):
+    results = check_estimator(estimator, on_fail=None)
+    errors = [result["exception"] for result in results if result["status"] == "failed"]
+    assert len(errors) < len(results) / 2
+    assert all("needs at least 8 samples" in str(error.__cause__ or error) for error in errors)
+
+
+def test_parameters_are_the_settings():
+    parameters = MultiplicativeGraphicalLasso().get_params()
+    assert parameters | {"penalty": "multiplicative"} == vars(FitSettings())
+
+
+def test_precision_is_in_the_datas_units_and_the_order_of_the_classes(model):
+    assert list(model.classes_) == ["strong", "weak"]
+    np.testing.assert_allclose(model.precision_ * np.outer(UNITS, UNITS), TRUTH[::-1], atol=0.06)
+    np.testing.assert_allclose(model.covariance_[1].diagonal(), X[:5000].var(ddof=0), rtol=1e-6)
+    np.testing.assert_allclose(model.theta_ * model.gamma_, model.network_.precision)
+
+
+def test_names_reach_the_edge_table_and_the_graph(model):
+    edges = model.edges_
+    assert list(edges.source + edges.target) == ["ab", "bc", "cd", "de", "ef"]
+    np.testing.assert_allclose(edges.partial_correlation_strong, -0.35, atol=0.04)
+    assert model.graph_["b"]["c"]["partial_correlation_weak"] == model.partial_correlation_[1, 1, 2]
+    assert model.path_.query("selected").lam.item() == model.lam_
+
+
+def test_score_is_the_gaussian_log_likelihood_of_the_named_group(model):
+    law = stats.multivariate_normal(X[:5000].mean(), model.covariance_[1])
+    assert model.score(X[:50], Y[:50]) == pytest.approx(law.logpdf(X[:50]).mean())
+    with pytest.raises(InputError, match="'other' is not among"):
+        model.score(X[:2], ["weak", "other"])
+    with pytest.raises(InputError, match="group as y"):
+        model.score(X)
+
+
+def test_without_labels_there_is_one_group():
+    model = MultiplicativeGraphicalLasso().fit(X[:5000])
+    np.testing.assert_array_equal(model.precision_ != 0, TRUTH[:1] != 0)
+    assert model.score(X[:5000]) > model.score(X[5000:])
+
+
+def test_clone_pickle_and_pipeline(model):
+    np.testing.assert_array_equal(clone(model).fit(X, Y).precision_, model.precision_)
+    assert pickle.loads(pickle.dumps(model)).score(X, Y) == model.score(X, Y)
+    pipeline = make_pipeline(StandardScaler(), MultiplicativeGraphicalLasso()).fit(X, Y)
+    np.testing.assert_allclose(pipeline[-1].partial_correlation_, model.partial_correlation_)
+
+
+def test_grid_search_keeps_a_small_group_at_the_end_in_every_fold():
+    search = GridSearchCV(GroupGraphicalLasso(), {"lam1": [0.01, 5]}, error_score="raise")
+    assert search.fit(X[4600:5040], Y[4600:5040]).best_params_ == {"lam1": 0.01}
+
+
+def test_covariances_with_names(model):
+    covariances = [X[group == Y].cov(ddof=0) for group in model.classes_]
+    other = clone(model).fit_covariances(covariances, [5000, 5000], groups=model.classes_)
+    pd.testing.assert_frame_equal(other.edges_, model.edges_, atol=1e-6)
+    assert other.score(X[:9] - model.location_[1], Y[:9]) == pytest.approx(
+        model.score(X[:9], Y[:9])
+    )
+
+
+def test_missing_value_is_refused_by_group_and_variable():
+    with pytest.raises(InputError, match=r"'weak' has missing.* in c"):
+        MultiplicativeGraphicalLasso().fit(X.assign(c=X.c.shift()), Y)
+
+
+def test_small_group_and_unconverged_fit_are_warned_of():
+    with pytest.warns(UserWarning, match="'strong' has only 10 samples. Few edges"):
+        MultiplicativeGraphicalLasso().fit(X[:5010], Y[:5010])
+    with pytest.warns(ConvergenceWarning, match=r"KKT residual of \d"):
+        MultiplicativeGraphicalLasso(0.01, max_iter=1, tol=1e-14).fit(X, Y)
+
+
+def test_tutorial_runs_and_prints_what_it_shows(pytestconfig, tmp_path, monkeypatch, capsys):
+    page = (pytestconfig.rootpath / "docs/tutorial-python.md").read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```\s*(?:```text\n(.*?)```)?", page, re.DOTALL)
+    assert len(examples) >= 5
+    monkeypatch.chdir(tmp_path)
+    namespace = {}
+    for code, shown in examples:
+        exec(code, namespace)
+        assert capsys.readouterr().out.split() == shown.split()
