@@ -83,4 +83,5 @@ class Network:
     @classmethod
     def load(cls, path: Path) -> Self:
         header, arrays = load_archive(path)
-        return cls(**(header | arrays))
+        header.update(arrays)
+        return cls(**header)

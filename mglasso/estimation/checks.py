@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mglasso.errors import InputError
-from mglasso.estimation.moments import Moments
+from mglasso.estimation.moments import Moments, Rows
 from mglasso.estimation.settings import MIN_GROUP_SIZE, FitSettings
 from mglasso.solver.problem import MAX_VARIABLES
 
@@ -45,12 +45,17 @@ def name_axes(
     return Names(_distinct(labels, len(shapes), "group"), _distinct(variables, p, "variable"))
 
 
-def check_samples(blocks: list[np.ndarray], settings: FitSettings, names: Names) -> None:
-    _check_sizes([len(block) for block in blocks], settings, names)
-    for group, block in zip(names.groups, blocks, strict=True):
-        _require(np.isfinite(block).all(axis=0), "missing or infinite values", group, names)
-        if settings.cross_validates and len(block) < settings.folds:
-            raise InputError(f"Group '{group}' has {len(block)} samples. Use that many folds.")
+def check_samples(groups: list[Rows], settings: FitSettings, names: Names) -> None:
+    _check_sizes([len(rows.values) for rows in groups], settings, names)
+    for group, (values, subjects) in zip(names.groups, groups, strict=True):
+        _require(np.isfinite(values).all(axis=0), "missing or infinite values", group, names)
+        if len(subjects) != len(values):
+            raise InputError(f"Give a subject for each of the {len(values)} samples of '{group}'.")
+        if settings.cross_validates and subjects.max() + 1 < settings.folds:
+            raise InputError(
+                f"Group '{group}' has {subjects.max() + 1} independent samples, too few for "
+                f"{settings.folds} folds. Use fewer folds."
+            )
 
 
 def check_covariances(

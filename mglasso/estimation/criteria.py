@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mglasso.estimation.evidence import BARTLETT
-from mglasso.estimation.moments import Moments
+from mglasso.estimation.moments import Moments, Rows
 from mglasso.estimation.search import SEARCH_TOL, count_edges, support_of
 from mglasso.estimation.settings import FitSettings
 from mglasso.solver.penalties import UNPENALISED
@@ -17,7 +17,7 @@ class PaperEbic:
     """The paper's equation 8, with each group's likelihood multiplied by its size."""
 
     def __init__(self, moments: Moments, settings: FitSettings) -> None:
-        self._sizes = sizes = moments.sizes
+        self._sizes = sizes = moments.effective_sizes
         extension = 4 * settings.ebic_gamma * math.log(moments.n_variables)
         self._price = (len(sizes) + 1) * (math.log(sizes.sum()) + extension)
 
@@ -42,7 +42,7 @@ class RefitEbic:
             return 0.0
         degree = support.sum(axis=1)
         given = np.minimum.outer(degree, degree)[support] - 1  # as in each edge's own test
-        if given.max() + BARTLETT >= self._moments.sizes.min():
+        if given.max() + BARTLETT >= self._moments.effective_sizes.min():
             return math.inf  # the smallest group could be fitted exactly
         fit = self._problem.solve(
             UNPENALISED, support=support, start=self._last, tol=SEARCH_TOL, max_iter=self._max_iter
@@ -50,32 +50,29 @@ class RefitEbic:
         if not fit.converged:
             return math.nan
         self._last = fit
-        information = (self._moments.sizes - given.mean() - BARTLETT) / self._moments.inflation
+        information = (
+            self._moments.effective_sizes - given.mean() - BARTLETT
+        ) / self._moments.inflation
         return float(information @ (fit.losses - len(support)) + count_edges(support) * self._price)
 
 
 class HeldOutDeviance:
     """Twice the negative log likelihood of each fold, under the fit to the other folds.
 
-    Folds are drawn within groups, and standardised with the others' means and spreads.
+    Folds are drawn within groups, keep a subject's samples together, and are standardised with the
+    other folds' means and spreads.
     """
 
-    def __init__(self, blocks: list[np.ndarray], settings: FitSettings) -> None:
-        # A generator for each group keeps the folds the same whatever the groups' order.
-        folds = [
-            np.random.default_rng(settings.seed).permutation(len(block)) % settings.folds
-            for block in blocks
-        ]
+    def __init__(self, groups: list[Rows], settings: FitSettings) -> None:
+        folds = [_folds(rows.subjects, settings) for rows in groups]
         self.training: list[Moments] = []
         self._held_out: list[list[np.ndarray]] = []
         for k in range(settings.folds):
-            kept = [block[fold != k] for block, fold in zip(blocks, folds, strict=True)]
-            moments = Moments.of_samples(kept, settings.standardize)
-            groups = zip(blocks, folds, kept, moments.units, strict=True)
+            splits = (_split(rows, fold == k) for rows, fold in zip(groups, folds, strict=True))
+            kept, held_out = zip(*splits, strict=True)
+            moments = Moments.of_samples(list(kept), settings.standardize)
             self.training.append(moments)
-            self._held_out.append(
-                [(x[fold == k] - rest.mean(axis=0)) / unit for x, fold, rest, unit in groups]
-            )
+            self._held_out.append(list(map(np.divide, held_out, moments.units)))
 
     def __call__(self, solutions: list[Solution]) -> float:
         return sum(
@@ -83,6 +80,18 @@ class HeldOutDeviance:
             for blocks, solution in zip(self._held_out, solutions[1:], strict=True)
             for rows, precision in zip(blocks, solution.precision, strict=True)
         )
+
+
+def _folds(subjects: np.ndarray, settings: FitSettings) -> np.ndarray:
+    # A generator for each group keeps the folds the same whatever the groups' order.
+    shuffled = np.random.default_rng(settings.seed).permutation(subjects.max() + 1)
+    return shuffled[subjects] % settings.folds
+
+
+def _split(rows: Rows, held_out: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """The rows that are kept, and the others less the kept ones' mean."""
+    kept = Rows(rows.values[~held_out], rows.subjects[~held_out])
+    return kept, rows.values[held_out] - kept.values.mean(axis=0)
 
 
 def deviances(centred: np.ndarray, precision: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from mglasso.errors import InputError
 from mglasso.estimation.criteria import deviances
@@ -46,15 +46,28 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
     tol: float = FitSettings.tol
     max_iter: int = FitSettings.max_iter
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Fit to samples X of shape (N, p), with a group label each in y, or else as one group."""
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, *, subjects: ArrayLike | None = None
+    ) -> Self:
+        """Fit to samples X of shape (N, p), with a group label each in y, or else as one group.
+
+        `subjects` says who gave each sample, if some gave several.
+        """
         settings = self._settings()
         values, labels = self._validated(X, y, reset=True)
         check_classification_targets(labels)
         classes, index = np.unique(labels, return_inverse=True)
         blocks = [values[index == l] for l in range(len(classes))]
         names = getattr(self, "feature_names_in_", None)
-        network = fit_network(blocks, settings, groups=list(classes), variables=names)
+        owners = np.arange(len(values)) if subjects is None else np.asarray(subjects)
+        check_consistent_length(values, owners)
+        network = fit_network(
+            blocks,
+            settings,
+            groups=list(classes),
+            variables=names,
+            subjects=[owners[index == l] for l in range(len(classes))],
+        )
         return self._adopt(network, classes, np.array([block.mean(axis=0) for block in blocks]))
 
     def fit_covariances(

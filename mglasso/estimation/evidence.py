@@ -16,7 +16,7 @@ BARTLETT = 2.5
 
 class Sample(NamedTuple):
     correlations: np.ndarray  # (L, p, p), positive definite
-    sizes: np.ndarray
+    sizes: np.ndarray  # effective, so not always whole
     inflation: np.ndarray
     skewness: np.ndarray
 
@@ -119,13 +119,9 @@ def _pair_deviances(sample: Sample, graph: Graph, i: int, j: int) -> tuple[float
     linked = _linked_indirectly(graph, i, j)
     for node, other in ((i, j), (j, i)):
         if graph.degree[node] <= graph.degree[other]:
-            order, k = np.empty(graph.degree[node] + 2, np.int64), np.int64(0)
-            for neighbour in graph.neighbours[node, : graph.degree[node]]:
-                if linked and neighbour != other:
-                    order[k] = neighbour
-                    k += 1
-            order[k], order[k + 1] = node, other
-            deviances = _deviances(sample, order[: k + 2], k)
+            given = graph.neighbours[node, : graph.degree[node] if linked else 0]
+            order = np.concatenate((given[given != other], np.array([node, other])))
+            deviances = _deviances(sample, order, len(order) - 2)
             free, tied = min(free, deviances[0, 0]), min(tied, deviances[0, 1])
     return free, tied
 

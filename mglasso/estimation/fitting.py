@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mglasso.estimation import checks
-from mglasso.estimation.moments import Moments
+from mglasso.estimation.moments import Moments, Rows
 from mglasso.estimation.settings import FitSettings
 from mglasso.estimation.tuning import estimate
 from mglasso.network import Network
@@ -21,12 +21,21 @@ def fit_network(
     *,
     groups: Sequence[str] | None = None,
     variables: Sequence[str] | None = None,
+    subjects: Sequence[ArrayLike] | None = None,
 ) -> Network:
-    """Fit one network to each group's (n_l, p) samples. Cautions go in its `notes`."""
+    """Fit one network to each group's (n_l, p) samples. Cautions go in its `notes`.
+
+    `subjects` labels each group's rows, so that tuning does not take repeats for new evidence.
+    """
     names = checks.name_axes(blocks, groups, variables)
     arrays = [np.asarray(block, dtype=float) for block in blocks]
-    checks.check_samples(arrays, settings, names)
-    return _network(Moments.of_samples(arrays, settings.standardize), settings, names, arrays)
+    labels = [np.arange(len(values)) for values in arrays] if subjects is None else subjects
+    rows = [
+        Rows(values, np.unique(own, return_inverse=True)[1])
+        for values, own in zip(arrays, labels, strict=True)
+    ]
+    checks.check_samples(rows, settings, names)
+    return _network(Moments.of_samples(rows, settings.standardize), settings, names, rows)
 
 
 def fit_covariances(
@@ -47,9 +56,9 @@ def fit_covariances(
 
 
 def _network(
-    moments: Moments, settings: FitSettings, names: checks.Names, blocks: list[np.ndarray]
+    moments: Moments, settings: FitSettings, names: checks.Names, rows: list[Rows]
 ) -> Network:
-    fit = estimate(moments, settings, blocks)
+    fit = estimate(moments, settings, rows)
     return Network(
         precision=fit.solution.precision,
         groups=names.groups,

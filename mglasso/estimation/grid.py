@@ -6,9 +6,8 @@ import numpy as np
 
 from mglasso.estimation.moments import Moments
 from mglasso.estimation.settings import FitSettings
-from mglasso.solver.penalties import Group, Multiplicative
+from mglasso.solver.penalties import Group, Multiplicative, Penalty
 
-Penalty = Multiplicative | Group
 Position = tuple[int, int]  # steps down from the empty graph, and steps across in μ
 
 # The search stops when the score does. These limits only bound one that falls for ever.

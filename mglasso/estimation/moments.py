@@ -1,11 +1,18 @@
 """All that a fit needs to know of the groups' samples."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 _ROUNDING = 8 * np.finfo(float).eps
+
+
+class Rows(NamedTuple):
+    """One group's samples."""
+
+    values: np.ndarray
+    subjects: np.ndarray  # each row's subject, counting from 0
 
 
 @dataclass(frozen=True)
@@ -19,19 +26,23 @@ class Moments:
     correlations: np.ndarray  # (L, p, p)
     spreads: np.ndarray  # (L, p) standard deviations, zero for a constant
     sizes: np.ndarray
+    effective_sizes: np.ndarray  # smaller where a subject gave several samples
     inflation: np.ndarray  # how many times noisier the correlations are than Gaussian data's
     skewness: np.ndarray  # (L, p)
     standardize: bool
 
     @classmethod
-    def of_samples(cls, blocks: list[np.ndarray], standardize: bool) -> Self:
-        scores, spreads = zip(*map(_scores_and_spread, blocks), strict=True)
+    def of_samples(cls, groups: list[Rows], standardize: bool) -> Self:
+        scores, spreads = zip(*(_scores_and_spread(rows.values) for rows in groups), strict=True)
         correlations = np.array([z.T @ z / len(z) for z in scores])
         inflation = np.array(list(map(_tail_inflation, scores, correlations)))
         np.einsum("lii->li", correlations)[:] = 1.0
-        sizes = np.array([len(block) for block in blocks])
+        sizes = np.array([len(z) for z in scores])
+        effective = np.array(list(map(_effective_size, scores, (g.subjects for g in groups))))
         skewness = np.array(list(map(_skewness, scores)))
-        return cls(correlations, np.array(spreads), sizes, inflation, skewness, standardize)
+        return cls(
+            correlations, np.array(spreads), sizes, effective, inflation, skewness, standardize
+        )
 
     @classmethod
     def of_covariances(cls, covariances: np.ndarray, sizes: np.ndarray, standardize: bool) -> Self:
@@ -40,7 +51,9 @@ class Moments:
         correlations = (correlations + correlations.transpose(0, 2, 1)) / 2
         np.einsum("lii->li", correlations)[:] = 1.0
         inflation, skewness = np.ones(len(sizes)), np.zeros(spreads.shape)
-        return cls(correlations, spreads, sizes, inflation, skewness, standardize)
+        return cls(
+            correlations, spreads, sizes, sizes.astype(float), inflation, skewness, standardize
+        )
 
     @property
     def n_variables(self) -> int:
@@ -85,6 +98,22 @@ def _filled(spreads: np.ndarray) -> np.ndarray:
     varies = spreads > 0
     elsewhere = spreads.sum(axis=0) / np.maximum(varies.sum(axis=0), 1)
     return np.where(varies, spreads, np.where(elsewhere > 0, elsewhere, 1.0))
+
+
+def _effective_size(scores: np.ndarray, subjects: np.ndarray) -> float:
+    """How many independent samples would give correlations as precise.
+
+    If a subject's samples correlate by ρ, each ordered pair of them adds ρ² / n² to a
+    correlation's variance of 1 / n.
+    """
+    n, counts = len(scores), np.bincount(subjects)
+    pairs = counts @ (counts - 1)
+    if not pairs:
+        return float(n)
+    totals = np.zeros((len(counts), scores.shape[1]))
+    np.add.at(totals, subjects, scores)
+    rho = (np.sum(totals**2, axis=0) - np.sum(scores**2, axis=0)) / pairs
+    return float(n / (1 + pairs / n * np.mean(np.minimum(rho**2, 1))))
 
 
 def _skewness(scores: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ class Prices:
     """
 
     def __init__(self, moments: Moments, settings: FitSettings) -> None:
-        p, sizes = moments.n_variables, moments.sizes
+        p, sizes = moments.n_variables, moments.effective_sizes
         bic = np.array([np.log(sizes).sum(), np.log(sizes.sum())])
         self._ebic = bic + 4 * settings.ebic_gamma * math.log(p)
         self._parameters = np.array([len(sizes), 1])

@@ -6,7 +6,7 @@ from scipy.linalg.lapack import dpotrf
 from mglasso.estimation.grid import fixed_penalties, group_weights
 from mglasso.estimation.moments import Moments
 from mglasso.estimation.settings import FitSettings
-from mglasso.solver.penalties import UNPENALISED, Multiplicative
+from mglasso.solver.penalties import UNPENALISED, Multiplicative, Penalty
 from mglasso.solver.problem import Problem
 from mglasso.solver.solution import Solution
 
@@ -44,6 +44,7 @@ def refit(
     correlations: np.ndarray, support: np.ndarray, moments: Moments, settings: FitSettings
 ) -> Solution:
     """Maximise the likelihood on `support`. A μ that the user set stays in force."""
+    penalty: Penalty
     if settings.fixes_mu and settings.penalty == "multiplicative":
         penalty = Multiplicative(0.0, fixed_penalties(moments, settings)[1])
     else:

@@ -20,7 +20,7 @@ _LEAST_GAIN = 0.1  # scores are deviances, in which less than this means nothing
 
 def support_of(solution: Solution) -> np.ndarray:
     """The pairs that are edges in any group, as a symmetric mask without the diagonal."""
-    support = solution.precision.any(axis=0)
+    support = np.asarray(solution.precision.any(axis=0))
     np.fill_diagonal(support, False)
     return support
 

@@ -9,7 +9,7 @@ import numpy as np
 from mglasso.estimation.criteria import HeldOutDeviance, PaperEbic, RefitEbic
 from mglasso.estimation.evidence import Sample
 from mglasso.estimation.grid import Grid, fixed_penalties, group_weights, penalty_of
-from mglasso.estimation.moments import Moments
+from mglasso.estimation.moments import Moments, Rows
 from mglasso.estimation.prices import Prices
 from mglasso.estimation.refit import Regularised, refit
 from mglasso.estimation.search import Search, count_edges, support_of
@@ -29,8 +29,8 @@ class Fit:
     path: list[dict[str, Any]] = field(default_factory=list)
 
 
-def estimate(moments: Moments, settings: FitSettings, blocks: list[np.ndarray]) -> Fit:
-    """Fit as `settings` say. Only cross-validation looks at `blocks`."""
+def estimate(moments: Moments, settings: FitSettings, groups: list[Rows]) -> Fit:
+    """Fit as `settings` say. Only cross-validation looks at `groups`."""
     problem = _problem(moments, settings)
     if not settings.tunes:
         return _at_penalty(problem, moments, settings, *fixed_penalties(moments, settings))
@@ -38,7 +38,7 @@ def estimate(moments: Moments, settings: FitSettings, blocks: list[np.ndarray]) 
         return _by_refit_ebic(problem, moments, settings)
     if settings.tuning == "ebic":
         return _at_best(_search_by_ebic(problem, moments, settings), problem, moments, settings)
-    return _at_best(_search_by_cv(problem, moments, settings, blocks), problem, moments, settings)
+    return _at_best(_search_by_cv(problem, moments, settings, groups), problem, moments, settings)
 
 
 def _problem(moments: Moments, settings: FitSettings) -> Problem:
@@ -54,7 +54,9 @@ def _by_refit_ebic(problem: Problem, moments: Moments, settings: FitSettings) ->
     if not (settings.refits and settings.stepwise):
         return _at_best(search, problem, moments, settings)
     start = support_of(search.best.solutions[0])
-    sample = Sample(regularised.for_tests(), moments.sizes, moments.inflation, moments.skewness)
+    sample = Sample(
+        regularised.for_tests(), moments.effective_sizes, moments.inflation, moments.skewness
+    )
     support = refine(sample, start, prices)
     record = _chosen(*search.grid[search.best.position]) | {
         "added_edges": count_edges(support & ~start),
@@ -77,9 +79,9 @@ def _search_by_ebic(problem: Problem, moments: Moments, settings: FitSettings) -
 
 
 def _search_by_cv(
-    problem: Problem, moments: Moments, settings: FitSettings, blocks: list[np.ndarray]
+    problem: Problem, moments: Moments, settings: FitSettings, groups: list[Rows]
 ) -> Search:
-    score = HeldOutDeviance(blocks, settings)
+    score = HeldOutDeviance(groups, settings)
     problems = [problem, *(_problem(fold, settings) for fold in score.training)]
     search = Search(problems, Grid(moments, settings, _CV_RATIO), score, settings)
     search.descend()

@@ -1,4 +1,4 @@
-"""The default finds graphs that are known. benchmarks/accuracy.py measures the same at full size."""
+"""The default finds graphs that are known. benchmarks/accuracy.py measures it at full size."""
 
 import numpy as np
 import pytest
@@ -92,3 +92,18 @@ def test_allowing_more_false_edges_finds_more_true_ones():
     truth = designs.chain(50, [0.2])
     strict, lax = (mean_edges(fits(truth, 150, 10, false_edges=f)) for f in (0.01, 1))
     assert lax > strict + 2
+
+
+@pytest.mark.parametrize("tuning", ["refit_ebic", "cv"])
+def test_a_subjects_repeated_samples_are_not_new_evidence(tuning):
+    rng = np.random.default_rng(0)
+    once = designs.draw(designs.chain(30, (0.3, 0.4)), 150, rng)
+    repeated = [x.repeat(4, axis=0) + 0.05 * rng.normal(size=(600, 30)) for x in once]
+    subjects = 2 * [np.arange(150).repeat(4)]
+    settings = FitSettings(tuning=tuning)
+    expected, careless, careful = (
+        len(fit_network(blocks, settings, subjects=labels).pairs[0])
+        for blocks, labels in ((once, None), (repeated, None), (repeated, subjects))
+    )
+    assert careless > 1.4 * expected
+    assert careful == pytest.approx(expected, rel=0.1)

@@ -103,7 +103,7 @@ def deviances_of(blocks, edges, pair):
     for edge in edges:
         evidence.toggle(graph, *edge)
     correlations = np.array([np.corrcoef(x.T) for x in blocks])
-    sizes, groups = np.array([len(x) for x in blocks]), len(blocks)
+    sizes, groups = np.array([len(x) for x in blocks], float), len(blocks)
     sample = evidence.Sample(correlations, sizes, np.ones(groups), np.zeros((groups, p)))
     return evidence.pair_deviances(sample, graph, np.array([pair]))[0]
 
