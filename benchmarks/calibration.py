@@ -133,7 +133,7 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
     for study, splits in SPLITS.items():
         for sizes in splits:
             table[f"split {study} {sizes}"] = partial(split, study, sizes)
-        table[f"paper's fit {study} {splits[1]}"] = partial(
+        table[f"split {study} C1 = 2 {splits[1]}"] = partial(
             split, study, splits[1], estimator=PAPER
         )
         for sizes in splits[:2]:

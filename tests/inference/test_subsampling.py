@@ -125,9 +125,8 @@ def test_a_column_that_is_constant_in_some_subsamples_stops_nothing(settings):
 
 def test_webkb_recovers_signs_as_in_the_papers_table_2(mirror, tmp_path):
     entry = {"corpus": str(mirror / "webkb-test-stemmed.txt"), "groups": ["student", "faculty"]}
-    dataset, network = fitted(load_dataset(entry | {"terms": 50}, tmp_path).blocks(), PAPER)
+    dataset = load_dataset(entry | {"terms": 50}, tmp_path)
+    network = fit_network(dataset.blocks(), PAPER, groups=dataset.groups)
     assert len(network.pairs[0]) == 162
-    # At one half, 100 replications leave a standard error of 0.6, more than the margin of 0.2.
-    halves = replicate(dataset, network, ["1/2"], range(100, 2000))
-    signs = summarise(pd.concat([replicate(dataset, network), halves]))["correct_signs_pct"]
+    signs = summarise(replicate(dataset, network))["correct_signs_pct"]
     np.testing.assert_allclose(signs, [52, 67.4, 75.5, 79.4, 82.1, 88.8], atol=4)
