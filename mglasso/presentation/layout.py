@@ -13,7 +13,6 @@ from mglasso.presentation.placement import flow, separate, spread, unclutter
 
 MAX_DRAWN = 1000  # beyond this a labelled picture cannot be read
 NODE_RADIUS = 4.5
-SHELF_CAPTION = "Without an edge in the fit to all samples"
 _BOX_HEIGHT = 25.0  # a node above or below its label, with a margin
 _LABEL_OFFSET = (0, 5.25)  # from the box's centre; the node is as far the other way
 _MAX_UNCLUTTERED = 150_000  # nodes × edges; denser pictures leave nowhere clear to move to
@@ -32,6 +31,7 @@ class Layout:
     width: float
     height: float
     shelf: float | None  # the y below which variables without an edge stand in rows
+    shelf_caption: str
 
     def restrict(self, matrices: np.ndarray) -> np.ndarray:
         """The rows and columns of the drawn variables."""
@@ -70,6 +70,7 @@ def arrange(network: Network, seed: int = 0) -> Layout:
     shelf = extent[1] + 10 * linked.any()
     centres[alone] = _place_rows(sizes[alone, 0], width) + np.array([0, shelf + 20])
 
+    complete = len(drawn) == len(network.variables)
     height = centres[:, 1].max() + _BOX_HEIGHT / 2
     return Layout(
         drawn,
@@ -79,6 +80,7 @@ def arrange(network: Network, seed: int = 0) -> Layout:
         float(width),
         float(height),
         float(shelf) if alone.any() else None,
+        f"Without an edge{'' if complete else ' to those drawn'} in the fit to all samples",
     )
 
 

@@ -10,6 +10,8 @@ from mglasso.presentation.findings import Findings
 from mglasso.presentation.wording import counted, group_sizes
 
 _FEW_EDGES = 0.25  # per variable; below this, most variables have none
+_REPEATS = "Tuning allowed for a subject's samples in one group not being independent."
+_RIDGE = "For the refit, singular correlation matrices were moved slightly towards the identity."
 
 
 def why_so_few_edges(network: Network) -> list[str]:
@@ -54,20 +56,28 @@ def _reason(network: Network) -> str:
 def describe_fit(dataset: Dataset, network: Network) -> str:
     """A methods paragraph for the data and the fit."""
     settings = FitSettings.from_record(network.settings)
+    p = len(network.variables)
     scaling = "centred and scaled to unit variance" if settings.standardize else "centred"
     sentences = [
-        f"We analysed {counted(len(network.variables), 'variable')} in "
+        f"We analysed {counted(p, 'variable')} in "
         f"{'generated ' if dataset.generated else ''}samples from "
         f"{group_sizes(network.groups, network.sample_sizes)}.",
         *dataset.notes,
         f"Each variable was {scaling} within each group.",
         _estimator(settings, len(network.groups)),
         *_penalties(settings, network),
+        *([_REPEATS] if settings.tunes and _has_repeats(dataset) else []),
         _strengths(settings, network),
+        *([_RIDGE] if settings.refits and min(network.sample_sizes) <= p else []),
         f"The fit {'converged' if network.converged else 'did not converge'} "
         f"(KKT residual {network.kkt_residual:.1e}, tolerance {settings.tol:g}).",
     ]
     return " ".join(sentences)
+
+
+def _has_repeats(dataset: Dataset) -> bool:
+    subjects = dataset.subjects or dataset.samples
+    return len(set(zip(subjects, dataset.group_index, strict=True))) < len(subjects)
 
 
 def _estimator(settings: FitSettings, groups: int) -> str:
@@ -131,7 +141,8 @@ def describe_inference(network: Network, findings: Findings) -> str:
     if findings.has(f"ci_low_{network.groups[0]}"):
         sentences.append(
             "Intervals (95%) are for the correlation of an edge's two variables given their "
-            "neighbours in the network. They use Fisher's z with a sandwich variance, and are "
+            "neighbours in the network. They use Fisher's z with a sandwich variance, reach "
+            "further towards zero for weak edges, which chance may have inflated, and are "
             "stretched where need be to hold the fitted value."
         )
     sentences += findings.methods

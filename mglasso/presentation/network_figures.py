@@ -12,7 +12,7 @@ from mglasso.network import Network
 from mglasso.presentation import encoding
 from mglasso.presentation.encoding import SIGNS, Meaning
 from mglasso.presentation.labels import FONT_SIZE, shorten, text_widths
-from mglasso.presentation.layout import NODE_RADIUS, SHELF_CAPTION, Layout
+from mglasso.presentation.layout import NODE_RADIUS, Layout
 from mglasso.presentation.placement import flow
 from mglasso.presentation.sheet import Sheet
 from mglasso.presentation.style import ALERT, FAINT, MUTED, save_figure, styled
@@ -143,7 +143,7 @@ def _draw_edges(sheet: Sheet, view: View, layout: Layout, full: float) -> list[M
 def _draw_nodes(sheet: Sheet, layout: Layout, colours: list[str]) -> None:
     if layout.shelf is not None:
         sheet.lines([[(0, layout.shelf), (layout.width, layout.shelf)]], FAINT, 0.8)
-        sheet.text((0, layout.shelf + 10), SHELF_CAPTION, color=MUTED)
+        sheet.text((0, layout.shelf + 10), layout.shelf_caption, color=MUTED)
     sheet.veils(layout.label_centres, text_widths(layout.labels) + 2, FONT_SIZE + 1)
     sheet.dots(layout.nodes, colours, NODE_RADIUS)
     for centre, label in zip(layout.label_centres, layout.labels, strict=True):

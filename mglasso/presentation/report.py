@@ -16,7 +16,7 @@ from mglasso.network import Network
 from mglasso.presentation import curves, encoding, narrative, wording
 from mglasso.presentation.findings import SIGNIFICANT, Findings
 from mglasso.presentation.labels import FONT_SIZE, text_widths
-from mglasso.presentation.layout import NODE_RADIUS, SHELF_CAPTION, Layout
+from mglasso.presentation.layout import NODE_RADIUS, Layout
 from mglasso.presentation.style import styled
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def _picture_data(network: Network, layout: Layout) -> dict[str, Any]:
         "width": layout.width,
         "height": layout.height,
         "shelf": layout.shelf,
-        "shelfCaption": SHELF_CAPTION,
+        "shelfCaption": layout.shelf_caption,
         "fontSize": FONT_SIZE,
         "radius": NODE_RADIUS,
         "signs": {sign: meaning._asdict() for sign, meaning in encoding.SIGNS.items()},

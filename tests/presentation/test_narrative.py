@@ -70,3 +70,12 @@ def test_the_quoted_limit_is_near_the_estimators_own():
 
     limit = float(re.search(r"about (0\.\d+)", why_so_few_edges(fit(0))[0])[1])
     assert [len(fit(limit * factor).pairs[0]) for factor in (0.98, 1.33)] == [0, 1]
+
+
+def test_repeats_and_singular_groups_are_mentioned_only_where_they_occur():
+    network = random_network(5, 3, sizes=[10, 10])
+    paired = describe_fit(dataset_of(network, subjects=list("abcdefghij" * 2)), network)
+    repeated = describe_fit(dataset_of(network, subjects=list("abcde" * 4)), network)
+    assert "subject" in repeated and "subject" not in paired
+    wide = random_network(10, 3, sizes=[10, 30])
+    assert "singular" in describe_fit(dataset_of(wide), wide) and "singular" not in paired

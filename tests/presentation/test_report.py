@@ -224,3 +224,23 @@ def test_variables_that_are_not_drawn_stay_in_the_table(open_report, monkeypatch
     assert "Only the 2 best connected of 5" in page.inner_text("#network")
     page.fill("#search", "FGF2")
     assert column(page, 2) == ["FGF2"] and "not among" in page.inner_text("#status")
+
+
+def test_zooming_and_dragging_move_the_view_and_select_nothing(open_report):
+    page = open_report(random_network(30, 40))
+
+    def view():
+        return np.array(attributes(page, "#picture", "viewBox")[0].split(), dtype=float)
+
+    whole = view()
+    page.click("#zoom-in")
+    zoomed = view()
+    assert zoomed[2:] == pytest.approx(whole[2:] / 1.5)
+    page.locator(".node circle").first.hover()
+    node = page.locator(".node circle").first.bounding_box()
+    page.mouse.down()
+    page.mouse.move(node["x"] + 60, node["y"], steps=3)
+    page.mouse.up()
+    assert view()[0] < zoomed[0] - 10 and page.input_value("#search") == ""
+    page.click("#zoom-fit")
+    assert view() == pytest.approx(whole)
