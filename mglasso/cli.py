@@ -41,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     try:
         options.run(options)
+    except BrokenPipeError:  # as under `| head`
+        return 1
     except FORESEEN as error:
         print(f"mglasso: error: {explain(error)}", file=sys.stderr)
         return 1

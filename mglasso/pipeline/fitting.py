@@ -7,6 +7,7 @@ from typing import Any
 from mglasso.dataset import Dataset
 from mglasso.estimation.fitting import compile_tuning, fit_network
 from mglasso.estimation.settings import FitSettings
+from mglasso.inference.subjects import subject_index
 from mglasso.solver import problem
 
 logger = logging.getLogger(__name__)
@@ -19,10 +20,17 @@ def compile_kernels() -> None:
 
 def fit(*, dataset: Path, network: Path, settings: dict[str, Any]) -> None:
     data = Dataset.load(dataset)
+    subjects = subject_index(data)
     fitted = fit_network(
-        data.blocks(), FitSettings(**settings), groups=data.groups, variables=data.variables
+        data.blocks(),
+        FitSettings(**settings),
+        groups=data.groups,
+        variables=data.variables,
+        subjects=[subjects[data.group_index == l] for l in range(len(data.groups))],
     )
     logger.info("%d edges; KKT residual %.1e.", len(fitted.pairs[0]), fitted.kkt_residual)
+    if not fitted.converged:
+        logger.warning("The fit did not converge (KKT residual %.1e).", fitted.kkt_residual)
     for note in fitted.notes:
         logger.warning(note)
     fitted.save(network)

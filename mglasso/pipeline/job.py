@@ -1,5 +1,6 @@
 """Running one step as a job, with a log, and wording the failures that are not bugs."""
 
+import gc
 import json
 import logging
 import time
@@ -59,4 +60,10 @@ def _call_step(step: str, files: dict[str, Any], settings: dict[str, Any]) -> No
         name: Path(file) if isinstance(file, str) else [Path(part) for part in file]
         for name, file in files.items()
     }
-    getattr(import_module(f"mglasso.pipeline.{module}"), function)(**paths, **settings)
+    # Searching the libraries for garbage, as they load and at exit, would take a fifth of a job.
+    gc.disable()
+    run = getattr(import_module(f"mglasso.pipeline.{module}"), function)
+    gc.freeze()
+    gc.enable()
+    run(**paths, **settings)
+    gc.freeze()
