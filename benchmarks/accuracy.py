@@ -28,7 +28,6 @@ from mglasso.sources.load import load_dataset
 RIVALS = {
     "default": FitSettings(),
     "path alone": FitSettings(stepwise=False, false_edges=1e9),
-    "paper's EBIC": FitSettings(tuning="ebic", weights="equal"),
 }
 TCGA = {"table": "TCGA_BRCA_Agilent_hsa05224.tsv", "group_by": "er_status_ihc"}
 WEBKB = {"corpus": "webkb-test-stemmed.txt", "groups": ["student", "faculty"]}
