@@ -208,6 +208,7 @@ def test_a_large_network_can_be_read_by_searching(open_report):
     before = boxes[:, None, :2] < boxes[:, :2] + boxes[:, 2:]
     assert (before & before.transpose(1, 0, 2)).all(axis=2).sum() == len(boxes) == 500
 
+    assert len(set(attributes(page, ".lines line", "stroke-width"))) < 100  # many stall Chromium
     assert len(column(page, 1)) == 15
     page.click("#more")
     assert len(column(page, 1)) == 60

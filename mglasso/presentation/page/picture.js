@@ -95,7 +95,8 @@ const drawing = (() => {
   function paint() {
     const { kinds, look, caption, full = picture.fullStrength } = currentView();
     const [thinnest, thickest] = picture.widths;
-    const widthOf = (size) => size && thinnest + ((thickest - thinnest) * size) / full;
+    // Rounded, since Chromium takes seconds to restyle thousands of lines that all differ in width.
+    const widthOf = (size) => size && Math.round(20 * (thinnest + ((thickest - thinnest) * size) / full)) / 20;
     const present = new Set();
     let largest = 0;
     drawnEdges.forEach((edge, k) => {
