@@ -95,7 +95,8 @@ def _report(
 ) -> str:
     counts = {field: _counts(samples, field) for field in fields}
     for field, values in counts.items():
-        lines += ["", f"{field} ({len(samples.fields[field]):,} samples, {len(values):,} values)"]
+        kinds = "1 value" if len(values) == 1 else f"{len(values):,} values"
+        lines += ["", f"{field} ({len(samples.fields[field]):,} samples, {kinds})"]
         shown = values.most_common(_MOST_VALUES if len(values) <= _MOST_VALUES else 5)
         lines += [f"  {count:6,}  {value[:100]}" for value, count in shown]
         if len(shown) < len(values):

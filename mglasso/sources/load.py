@@ -15,7 +15,7 @@ from mglasso.sources.download import checksum
 from mglasso.sources.fetching import Inputs, Store, resolve
 from mglasso.sources.gene_sets import select_genes, wanted_genes
 from mglasso.sources.geo.annotation import read_annotation
-from mglasso.sources.inputs import Entry, folder_files, named_paths, source_kind
+from mglasso.sources.inputs import Entry, folder_files, local_path, named_paths, source_kind
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import listing
 from mglasso.sources.probes import annotate, average_rows

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -34,10 +33,9 @@ def read_numbers(
     is_text = np.zeros(values.shape, bool)
     for position, column in enumerate(columns):
         cells = table.cells[:, column]
-        if readings.get(".") == "." and (np.strings.find(cells, "_") < 0).all():
-            with suppress(ValueError):
-                values[position] = cells.astype(float)
-                continue
+        if (simple := _simple_numbers(cells, readings)) is not None:
+            values[position] = simple
+            continue
         try:
             numbers = [_number(cell, readings) for cell in cells.tolist()]
         except KeyError as doubt:
@@ -49,6 +47,22 @@ def read_numbers(
         values[position] = numbers
         is_text[position] = [number is None for number in numbers]
     return values, is_text
+
+
+def _simple_numbers(cells: np.ndarray, readings: dict[str, str]) -> np.ndarray | None:
+    """The whole column at once, if it holds only ungrouped numbers and the commonest gaps."""
+    if (np.strings.find(cells, "_") >= 0).any():  # Python would read 1_2 as 12
+        return None
+    if readings.get(".") != ".":
+        if readings.get(",") != "," or (np.strings.find(cells, ".") >= 0).any():
+            return None
+        cells = np.strings.replace(cells, ",", ".")
+    if (gaps := (cells == "") | (cells == "NA")).any():
+        cells = np.where(gaps, "nan", cells)
+    try:
+        return cells.astype(float)
+    except ValueError:
+        return None
 
 
 def locate(table: Table, row: int, column: int) -> str:

@@ -71,19 +71,19 @@ def _text_rows(path: Path, delimiter: str) -> Iterator[Row]:
 
 
 def _workbook_rows(path: Path, worksheet: Any) -> Iterator[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 check_size(path.name, sum(member.file_size for member in archive.infolist()))
         with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
+            book = load_workbook(file)
         if worksheet is not None:
             names = [choose("worksheet", worksheet, book.sheet_names, path.name)]
         else:
             names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}.") from None
     # A sheet of notes has a single row or column.
