@@ -1,13 +1,15 @@
 """Which files and jobs a data set needs. Snakemake imports this at every start, so it is light."""
 
+import hashlib
+import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from mglasso.errors import InputError
 from mglasso.pipeline.config import Entry, source_of
 from mglasso.pipeline.paths import ResultPaths
+from mglasso.pipeline.receipts import stamps
 from mglasso.sources import inputs
 
 _LEAST_BATCH = 50
@@ -36,22 +38,30 @@ def results_of(entry: Entry, paths: ResultPaths) -> list[Path]:
     return files
 
 
-# A mistake in one entry, or a file that it lacks, is left for that data set's own job to report.
-# Raised while planning, it would stop every other data set too.
-
-
 def download_settings(entry: Entry) -> Entry:
-    try:
-        return inputs.download_settings(source_of(entry))
-    except InputError:
-        return {}
+    return inputs.download_settings(source_of(entry))
 
 
-def local_files(source: Entry, generated: Iterable[str] = ()) -> list[str]:
-    """The files that `source` reads, if they exist or are among those that a rule generates."""
-    try:
-        named = inputs.local_inputs(source)
-    except (InputError, OSError):
-        return []
-    expected = set(map(Path, generated))
-    return [str(path) for path in named if path in expected or path.is_file()]
+def rule_inputs(source: Entry, is_made: Callable[[str], bool]) -> list[str]:
+    """The local files to declare to Snakemake: those that a rule makes, and those that exist.
+
+    A missing one is left for the data set's own job to report, since here it would stop every
+    other data set too. Braces and angle brackets would be read as wildcards and path variables.
+    """
+    return [
+        str(path)
+        for path in inputs.named_paths(source)
+        if is_made(str(path)) or (path.is_file() and not re.search("[{}<]", str(path)))
+    ]
+
+
+def user_files(source: Entry, is_made: Callable[[str], bool]) -> list[Path]:
+    """The files that `source` reads and no rule makes, with a folder's files for the folder."""
+    made = {path for path in inputs.named_paths(source) if is_made(str(path))}
+    files = inputs.local_inputs(source)
+    return [file for file in files if made.isdisjoint([file, *file.parents]) and file.is_file()]
+
+
+def fingerprint(files: Iterable[Path]) -> str:
+    """Changes when one of the files does, even for an older one, which Snakemake would miss."""
+    return hashlib.sha256(json.dumps(stamps(files)).encode()).hexdigest()

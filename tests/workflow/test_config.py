@@ -7,6 +7,7 @@ from mglasso.errors import InputError
 from mglasso.pipeline import planning, receipts
 from mglasso.pipeline.config import check_config
 from mglasso.pipeline.project import ROOT
+from mglasso.pipeline.yaml_checks import check_yaml
 from tests.workflow.projects import Project
 
 ENTRY = {"table": "t.csv", "group_by": "g"}
@@ -60,6 +61,20 @@ def test_a_misspelt_key_stops_the_workflow_before_any_job(tmp_path):
     project = Project.create(tmp_path, {"mine": ENTRY | {"gens": {}}})
     assert "Did you mean 'genes'?" in project.snakemake(succeeds=False)
     assert not project.results.exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("datasets:\n  a: {}\ndatasets:\n  b: {}", "'datasets' twice, on lines 1 and 3"),
+        ("datasets:\n  a:\n    groups: {x: P, x: N}", "'x' twice"),
+        ("datasets:\n  a:\n    group_by: status: final", "line 3"),
+    ],
+)
+def test_a_slip_in_the_yaml_is_named_with_its_line(tmp_path, text, said):
+    (tmp_path / "config.yaml").write_text(text)
+    with pytest.raises(InputError, match=said):
+        check_yaml(tmp_path / "config.yaml")
 
 
 def test_the_reference_explains_every_key_of_the_workflow():

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from mglasso.dataset import Dataset
 from tests.workflow.projects import SMALL, Project, tables_in, write_chain_table
 
 AFTER_BATCHES = {"gather_subsamples", "write_edges", "draw_recovery", "write_report"}
@@ -40,6 +41,19 @@ def test_an_input_replaced_by_an_older_file(copied):
     write_chain_table(table, seed=1)
     os.utime(table, (0, 0))
     assert set(copied.plan()) == EVERYTHING
+
+
+def test_names_from_the_user_are_only_text(tmp_path):
+    name = "{x} <results> $(touch run) `touch run` '\".csv"
+    by_pattern = {"field": "group", "pattern": r"(?P<start>\w{2})"}
+    project = Project.create(tmp_path, {"odd": {"table": name, "group_by": by_pattern}})
+    write_chain_table(tmp_path / name)
+    target = "results/odd/archives/dataset.npz"
+    project.snakemake(target)
+    assert Dataset.load(tmp_path / target).groups == ["he", "tr"]
+    assert not (tmp_path / "run").exists()
+    write_chain_table(tmp_path / name, seed=1)
+    assert project.plan(target) == {"load_dataset": 1}
 
 
 def test_a_new_data_set_leaves_the_old_one_alone(copied):

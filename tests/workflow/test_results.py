@@ -85,7 +85,7 @@ def test_snakemakes_report_holds_every_result(finished, tmp_path):
 
 
 def test_another_workflow_can_use_ours_as_a_module(finished, tmp_path):
-    entry = SMALL | {"table": str(finished.folder / SMALL["table"])}
+    entry = SMALL | {"table": "prepared.csv"}
     (tmp_path / "Snakefile").write_text(
         f"""
 module networks:
@@ -95,6 +95,11 @@ module networks:
         results="networks"
 
 use rule * from networks as networks_*
+
+rule prepare:
+    input: {str(finished.folder / SMALL["table"])!r}
+    output: "prepared.csv"
+    shell: "cp {{input:q}} {{output}}"
 
 rule all:
     default_target: True

@@ -1,24 +1,11 @@
 import os
-import time
 from functools import partial, reduce
 from operator import getitem
 
-from mglasso.errors import InputError
 from mglasso.pipeline import calls, costs, planning, receipts
-from mglasso.pipeline.config import (
-    check_config,
-    demo_config,
-    draws_of,
-    source_of,
-)
+from mglasso.pipeline.config import demo_config, draws_of, source_of
 from mglasso.pipeline.costs import needs, per_input_mb
-from mglasso.pipeline.job import failures
 from mglasso.pipeline.paths import ResultPaths
-
-try:
-    CONFIG = check_config(config)
-except InputError as error:
-    raise WorkflowError(str(error)) from None
 
 resolve = workflow.pathvars.apply
 DEMO = demo_config(resolve)
@@ -68,15 +55,6 @@ if workflow.is_main_process:
         receipts.refresh(Path(resolve(str(paths_of(name).receipt))))
 
 
-# A workflow that uses ours as a module keeps its own handlers.
-if workflow.modifier.is_main_snakefile():
-    STARTED = time.time()
-
-    onerror:
-        for failure in failures(Path(resolve("<logs>")), STARTED):
-            logger.error(failure)
-
-
 wildcard_constraints:
     name=planning.any_of(DATASETS),
     study=planning.any_of(STUDIES),
@@ -98,14 +76,17 @@ def if_set(key, path):
     return branch(setting(key), then=str(path), otherwise=[])
 
 
+def is_made(path):
+    """By a rule of the demo, or of a workflow that uses ours as a module."""
+    return any(rule.is_producer(path) for rule in workflow.rules)
+
+
 def local_inputs(source):
-    return of_entry(lambda entry: planning.local_files(source(entry), DEMO_INPUTS))
+    return of_entry(lambda entry: planning.rule_inputs(source(entry), is_made))
 
 
-def stamps_of(source):
-    """Rerun a rule when a user's file is replaced, even by an older one."""
-    files = local_inputs(source)
-    return lambda wildcards: receipts.stamps(f for f in files(wildcards) if f not in DEMO_INPUTS)
+def fingerprint_of(source):
+    return of_entry(lambda entry: planning.fingerprint(planning.user_files(source(entry), is_made)))
 
 
 def needs_downloads(wildcards):
@@ -143,4 +124,5 @@ def batch_minutes(wildcards, input):
 def load_megabytes(wildcards, input):
     """A compressed file grows up to fortyfold as it is parsed."""
     downloads = receipts.read(Path(input[-1])) if needs_downloads(wildcards) else []
-    return per_input_mb(40)(wildcards, [*input, *downloads])
+    files = planning.user_files(source_of(DATASETS[wildcards.name]), is_made)
+    return per_input_mb(40)(wildcards, set(map(str, [*input, *downloads, *files])))

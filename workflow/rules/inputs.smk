@@ -16,7 +16,7 @@ rule fetch_inputs:
             source=of_entry(planning.download_settings),
             downloads=DOWNLOADS,
         ),
-        stamps=stamps_of(planning.download_settings),
+        fingerprint=fingerprint_of(planning.download_settings),
     shell:
         RUN
 
@@ -35,6 +35,6 @@ rule load_dataset:
         **needs(megabytes=load_megabytes, minutes=per_input_mb(0.05)),
     params:
         **step("loading.load", source=of_entry(source_of), downloads=DOWNLOADS),
-        stamps=stamps_of(source_of),
+        fingerprint=fingerprint_of(source_of),
     shell:
         RUN
