@@ -74,7 +74,7 @@ def read_gene_list(setting: Any) -> list[Gene]:
     rows = [row for _, row in read_rows(path)[1] if not row[0].startswith("#")]
     for position, row in enumerate(rows):
         keys = [column_key(cell) for cell in row]
-        if names := [key for key in (*ENTREZ_COLUMNS, *SYMBOL_COLUMNS) if key in keys]:
+        if names := [key for key in (*SYMBOL_COLUMNS, *ENTREZ_COLUMNS) if key in keys]:
             records = [dict(zip(keys, body, strict=False)) for body in rows[position + 1 :]]
             return [
                 _gene((record.get(key, "") for key in names), tidy(record.get("module", "")))

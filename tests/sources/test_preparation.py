@@ -136,6 +136,7 @@ def test_most_variable_ignores_group_means_and_skips_the_unusable(load_table):
     [
         "P4\np2\nzz\n",
         "p2, p4, zz",
+        "gene_id,symbol\nENSG2,p2\nENSG4,p4\nENSG9,zz",
         "\ufeffGene\r\np2\r\n\r\np4 \r\nzz",
         "# mine\nrank;symbol\n1;p2\n2;p4\n3;zz",
     ],
