@@ -11,13 +11,14 @@ from tqdm import tqdm
 from mglasso.pipeline import (
     costs,
     differences,
+    edges,
     figures,
     fitting,
+    matrices,
     planning,
     provenance,
     reporting,
     subsampling,
-    tables,
 )
 from mglasso.pipeline.config import Entry, draws_of
 from mglasso.pipeline.paths import ResultPaths
@@ -34,7 +35,8 @@ def analyse(entry: Entry, paths: ResultPaths, cores: int | None) -> None:
         fitting.fit(**fit, settings=entry["fit"])
         if entry["differences"]:
             _announce("Testing for differences")
-            differences.assess(**fit, differences=paths.differences, **entry["differences"])
+            seed = entry["differences"]["seed"]
+            differences.assess(**fit, differences=paths.differences, seed=seed)
     if entry["subsampling"]:
         _announce("Refitting subsamples (--replications 0 skips this)")
         _subsample(entry, paths, cores)
@@ -70,11 +72,13 @@ def _subsample(entry: Entry, paths: ResultPaths, cores: int) -> None:
         example=paths.example,
         draws=draws,
     )
+    for file in batches:
+        file.unlink()
 
 
 def _tabulate(entry: Entry, paths: ResultPaths) -> None:
-    tables.write_matrices(network=paths.network, matrices=paths.matrices)
-    tables.write_edges(
+    matrices.write_matrices(network=paths.network, matrices=paths.matrices)
+    edges.write_edges(
         dataset=paths.dataset,
         network=paths.network,
         edges=paths.edges,
@@ -94,7 +98,7 @@ def _present(entry: Entry, paths: ResultPaths) -> None:
         shared=paths.shared_figure,
         groups=paths.group_figures,
         tuning=paths.tuning_figure,
-        **entry["figures"],
+        seed=entry["figures"]["seed"],
     )
     if entry["subsampling"]:
         figures.draw_recovery(

@@ -8,6 +8,7 @@ from mglasso.dataset import Dataset
 from mglasso.estimation.fitting import compile_tuning, fit_network
 from mglasso.estimation.settings import FitSettings
 from mglasso.inference.subjects import subject_index
+from mglasso.pipeline.convergence import warning_column
 from mglasso.solver import problem
 
 logger = logging.getLogger(__name__)
@@ -28,9 +29,7 @@ def fit(*, dataset: Path, network: Path, settings: dict[str, Any]) -> None:
         variables=data.variables,
         subjects=[subjects[data.group_index == l] for l in range(len(data.groups))],
     )
-    logger.info("%d edges; KKT residual %.1e.", len(fitted.pairs[0]), fitted.kkt_residual)
-    if not fitted.converged:
-        logger.warning("The fit did not converge (KKT residual %.1e).", fitted.kkt_residual)
-    for note in fitted.notes:
+    logger.info("Edges: %d. KKT residual: %.1e.", len(fitted.pairs[0]), fitted.kkt_residual)
+    for note in [*warning_column(fitted).values(), *fitted.notes]:
         logger.warning(note)
     fitted.save(network)

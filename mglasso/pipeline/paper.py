@@ -7,7 +7,7 @@ import pandas as pd
 from mglasso.errors import InputError
 from mglasso.files import load_frame, write_table
 from mglasso.network import Network
-from mglasso.pipeline.tables import marked
+from mglasso.pipeline.convergence import warning_column
 
 
 def read_reference(path: str | Path) -> pd.DataFrame:
@@ -34,4 +34,4 @@ def compare(*, network: Path, recovery: Path, reference: Path, table: Path) -> N
             rows[measure, "paper"] = printed[column]
     rows["Fits that did not converge", "ours"] = ours["unconverged"]
     beside = pd.DataFrame(rows).T.rename_axis(["measure", "source"]).reset_index()
-    write_table(table, marked(beside, fitted))
+    write_table(table, beside.assign(**warning_column(fitted)))

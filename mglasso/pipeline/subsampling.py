@@ -9,7 +9,7 @@ from mglasso.dataset import Dataset
 from mglasso.files import load_frame, save_frame, write_table
 from mglasso.inference import subsampling
 from mglasso.network import Network
-from mglasso.pipeline.tables import marked
+from mglasso.pipeline.convergence import warning_column
 
 
 def replicate(
@@ -35,8 +35,8 @@ def gather(
     frame = pd.concat([load_frame(batch)[0] for batch in batches])
     frame = frame.sort_values("replication", kind="stable", ignore_index=True)
     means = subsampling.summarise(frame)
-    write_table(summary, marked(means, fitted))
-    write_table(replications, marked(frame.drop(columns="selected"), fitted))
+    write_table(summary, means.assign(**warning_column(fitted)))
+    write_table(replications, frame.drop(columns="selected").assign(**warning_column(fitted)))
     repeats = f"Each size was drawn {frame['replication'].nunique()} times (seed {draws['seed']})."
     save_frame(recovery, means, methods=[*subsampling.describe(data, draws["sizes"]), repeats])
     save_frame(frequencies, subsampling.selection_frequencies(frame, fitted))

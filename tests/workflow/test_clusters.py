@@ -26,12 +26,19 @@ def beside_slurm(state, command, **options):
     return run(["timeout", "--signal", "KILL", 2400, CLUSTER, state, *command], **options)
 
 
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    """Even a local run waits for a controller once the Slurm plugin is installed."""
+    project = Project.create(tmp_path_factory.mktemp("local"))
+    command = [*SNAKEMAKE, "demo", "--cores", 2]
+    beside_slurm(tmp_path_factory.mktemp("state"), command, cwd=project.folder)
+    return project
+
+
 @pytest.mark.slurm
 @pytest.mark.parametrize("profile", OPTIONS)
-def test_the_demo_on_slurm_gives_the_local_tables(profile, tmp_path):
-    local, remote = Project.create(tmp_path / "local"), Project.create(tmp_path / "remote")
-    # Even a local run waits for a controller once the plugin is installed.
-    beside_slurm(tmp_path / "idle", [*SNAKEMAKE, "demo", "--cores", 2], cwd=local.folder)
+def test_the_demo_on_slurm_gives_the_local_tables(local, profile, tmp_path):
+    remote = Project.create(tmp_path / "remote")
     command = [*SNAKEMAKE, "demo", "--profile", f"profiles/{profile}", *OPTIONS[profile]]
     beside_slurm(tmp_path / "state", command, cwd=remote.folder)
     assert (tmp_path / "state/jobs.log").read_text().count("JobState=COMPLETED") >= 20

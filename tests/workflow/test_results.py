@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from mglasso.network import Network
-from mglasso.pipeline import project, tables
+from mglasso.pipeline import project
+from mglasso.pipeline.edges import write_edges
+from mglasso.pipeline.matrices import write_matrices
 from tests.workflow.projects import SMALL, SNAKEMAKE, read_table, run, tables_in
 
 GROUPS = ["healthy", "très malade"]
@@ -65,8 +67,8 @@ def test_an_unconverged_fit_is_marked_in_the_tables(finished, tmp_path):
     network = tmp_path / "network.npz"
     fitted = Network.load(archives / "network.npz")
     replace(fitted, converged=False, kkt_residual=0.02).save(network)
-    tables.write_matrices(network=network, matrices=tmp_path)
-    tables.write_edges(
+    write_matrices(network=network, matrices=tmp_path)
+    write_edges(
         dataset=archives / "dataset.npz",
         network=network,
         edges=tmp_path / "edges.tsv",
@@ -75,6 +77,16 @@ def test_an_unconverged_fit_is_marked_in_the_tables(finished, tmp_path):
     assert len(tables_in(tmp_path)) == 6
     for path in tmp_path.glob("*.tsv"):
         assert read_table(path).warning.str.contains("not converge (KKT", regex=False).all()
+
+
+def test_names_in_a_matrix_stay_text(tmp_path):
+    names = ["=1+1", 'a\t"b"', "é"]
+    Network(np.eye(3)[None], ["../up"], names, [10], True, 0.0).save(tmp_path / "network.npz")
+    write_matrices(network=tmp_path / "network.npz", matrices=tmp_path / "out")
+    [omega] = tmp_path.glob("out/omega_*.tsv")
+    table = read_table(omega).set_index("variable")
+    assert list(table.index) == list(table.columns) == ["'=1+1", *names[1:]]
+    np.testing.assert_array_equal(table, np.eye(3))
 
 
 def test_snakemakes_report_holds_every_result(finished, tmp_path):

@@ -14,7 +14,7 @@ rule write_edges:
     resources:
         **needs(megabytes=per_input_mb(10), minutes=per_input_mb(0.1)),
     params:
-        **step("tables.write_edges"),
+        **step("edges.write_edges"),
     shell:
         RUN
 
@@ -31,7 +31,7 @@ rule write_matrices:
     resources:
         **needs(megabytes=per_input_mb(10), minutes=per_input_mb(0.1)),
     params:
-        **step("tables.write_matrices"),
+        **step("matrices.write_matrices"),
     shell:
         RUN
 
