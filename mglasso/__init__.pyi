@@ -2,7 +2,13 @@ from .dataset import Dataset as Dataset
 from .errors import InputError as InputError
 from .estimation.estimator import GroupGraphicalLasso as GroupGraphicalLasso
 from .estimation.estimator import MultiplicativeGraphicalLasso as MultiplicativeGraphicalLasso
+from .estimation.fitting import fit_covariances as fit_covariances
+from .estimation.fitting import fit_network as fit_network
+from .estimation.settings import FitSettings as FitSettings
+from .inference.comparison import Comparison as Comparison
+from .inference.comparison import compare_groups as compare_groups
 from .network import Network as Network
+from .simulation.theory import theory_constants as theory_constants
 from .solver.functions import group_graphical_lasso as group_graphical_lasso
 from .solver.functions import multiplicative_graphical_lasso as multiplicative_graphical_lasso
 from .solver.kkt import check_group_kkt as check_group_kkt

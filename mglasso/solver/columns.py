@@ -5,191 +5,166 @@ sweep costs about as much as one product with Newton's Hessian and needs no fact
 promises neither descent nor definiteness, so its result is only a proposal.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from mglasso.solver import penalties
-from mglasso.solver.compilation import inner, kernel
-from mglasso.solver.inversion import combine_rows, without_underflow
+from mglasso.solver.compilation import kernel
 from mglasso.solver.penalties import Terms
-from mglasso.solver.point import Objective, Point, copy, is_nonzero, row_gradient
+from mglasso.solver.point import (
+    Entries,
+    Objective,
+    Point,
+    copy,
+    empty_graph,
+    is_nonzero,
+    row_excess,
+)
+from mglasso.solver.threads import parallel_map, thread_count
+from mglasso.solver.visits import enter_rows, visit
 
-COUNT = np.zeros(4)
-KNOB = np.array([0.03, 30, 3, 8, 0, 1.0])
-
-def propose(objective: Objective, point: Point, tol: float, max_sweeps: int) -> tuple[np.ndarray, np.ndarray]:
-    groups, p, _ = point.inverse.shape
-    w = np.empty_like(point.inverse)
-    neighbours, beta = np.empty((p, p), np.uint32), np.empty((p, p, groups))
-    return _sweeps(*objective, point.pairs, point.values, point.inverse, w, neighbours, beta, tol, max_sweeps, KNOB, COUNT)
+_PATIENCE = 6  # sweeps in which the largest move must halve
+_INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
+_BATCH = 32  # variables that are regressed side by side, in a problem that is worth threads
+_WORTH_THREADS = 20_000  # products for each variable's new row
 
 
-@inner
-def _regress(terms, weights, scale, j, active, gram, s, variance, beta, own, r, work, tol, passes, KNOB, COUNT):
-    """gram (L, d, d), s, beta and r (L, d)"""
-    groups, d = len(weights), len(active)
-    a, b, x, ratio, explained = work[0], work[1], work[2], work[3], work[4]
-    for l in range(groups):
-        for k in range(d):
-            total = s[l, k]
-            for m in range(d):
-                total -= gram[l, k, m] * beta[l, m]
-            r[l, k] = total
-    for _ in range(passes):
-        moved = 0.0
-        COUNT[1] += d
-        for l in range(groups):
-            ratio[l] = 1 / own[l]
-            explained[l] = 0.0
-        for k in range(d):
-            for l in range(groups):
-                x[l] = beta[l, k] * own[l]
-                a[l] = weights[l] * gram[l, k, k] * ratio[l]
-                b[l] = weights[l] * (r[l, k] + gram[l, k, k] * beta[l, k])
-            penalties.step(terms, a, b, x)
-            for l in range(groups):
-                change = x[l] * ratio[l] - beta[l, k]
-                if change != 0:
-                    beta[l, k] = x[l] * ratio[l]
-                    for m in range(d):
-                        r[l, m] -= change * gram[l, k, m]
-                    moved = max(moved, abs(change) * scale[active[k]])
-        if moved <= tol * scale[j]:
-            break
-    for l in range(groups):
-        left = variance[l]
-        for k in range(d):
-            left -= beta[l, k] * (s[l, k] - r[l, k])
-        a[l] = weights[l] * max(left, 0.3 * ratio[l]) * ratio[l]
-        b[l] = a[l] * own[l] - weights[l] * (left - ratio[l])
-        x[l] = own[l]
-    penalties.step(penalties.at(terms, j, j), a, b, x)
-    for l in range(groups):
-        own[l] = max(x[l], 0.01 * own[l])
+class Regressions:
+    """Each variable's neighbours and coefficients, and the working covariance that they imply."""
+
+    def __init__(self, objective: Objective, start: Point | None) -> None:
+        self._objective, self._moves = objective, [0.3]
+        self._w = start.inverse.copy() if start else np.zeros(objective.covariances.shape)
+        entries = (start.pairs, start.values) if start else empty_graph(objective)
+        self._lists = _begin(*objective, *entries, self._w)
+
+    @property
+    def sweeps(self) -> int:
+        return len(self._moves) - 1
+
+    @property
+    def last_move(self) -> float:
+        return self._moves[-1]
+
+    def run(self, tol: float, max_sweeps: int) -> bool:
+        """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
+        moves = self._moves
+        while len(moves) <= max_sweeps:
+            moved, crowded = self._sweep(_INEXACTNESS * min(moves))
+            moves.append(moved)
+            if crowded:
+                self._make_room()
+            if moved <= tol:
+                return True
+            bound = moves[-1 - _PATIENCE] / 2 if len(moves) > _PATIENCE + 1 else np.inf
+            if not moved < bound:
+                break
+        return False
+
+    def entries(self) -> Entries:
+        return _entries(*self._lists)
+
+    def _sweep(self, tol: float) -> tuple[float, bool]:
+        groups, p, _ = self._w.shape
+        regress = partial(visit, *self._objective, self._w, *self._lists, tol)
+        if p < 16 * _BATCH or groups * self._lists[0].sum() < _WORTH_THREADS:
+            return regress(np.arange(p), np.empty((1, groups, p)), True)
+        return self._sweep_in_batches(regress)
+
+    def _sweep_in_batches(self, regress: Callable) -> tuple[float, bool]:
+        """The variables of a batch do not see each other's news, so they are drawn at random."""
+        groups, p, _ = self._w.shape
+        order, threads = np.random.default_rng(self.sweeps).permutation(p), thread_count()
+        rows, outcomes = np.empty((_BATCH, groups, p)), []
+        with parallel_map(threads) as spread:
+            for batch in np.split(order, range(_BATCH, p, _BATCH)):
+                shares = np.array_split(batch, threads), np.array_split(rows[: len(batch)], threads)
+                outcomes += spread(regress, *shares, [False] * threads)
+                enter_rows(self._w, batch, rows)
+        moves, crowded = zip(*outcomes, strict=True)
+        return max(moves), any(crowded)
+
+    def _make_room(self) -> None:
+        degree, neighbours, beta, own = self._lists
+        more = min(neighbours.shape[1], len(degree) - neighbours.shape[1])
+        neighbours, beta = (np.concatenate([a, a[..., :more]], -1) for a in (neighbours, beta))
+        self._lists = degree, neighbours, beta, own
 
 
 @kernel
-def _sweeps(covariances, weights, scale, allowed, terms, pairs, values, inverse, w, neighbours, stored, tol, max_sweeps, KNOB, COUNT):
-    groups, p, _ = covariances.shape
+def _begin(
+    covariances: np.ndarray,
+    weights: np.ndarray,
+    scale: np.ndarray,
+    allowed: np.ndarray,
+    terms: Terms,
+    pairs: np.ndarray,
+    values: np.ndarray,
+    w: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """Turn entries into regressions, and move w towards S until the penalty covers the gap."""
+    groups, p, _ = w.shape
     degree, own = np.zeros(p, np.int64), np.empty((p, groups))
-    g, pull, row = np.empty((groups, p)), np.empty(p), np.empty((groups, p))
-    worst = 0.0
-    for e in range(len(pairs)):
-        if pairs[e, 0] == pairs[e, 1]:
-            copy(values[e], own[pairs[e, 0]])
+    room = 0
     for e in range(len(pairs)):
         i, j = pairs[e, 0], pairs[e, 1]
-        if i != j and is_nonzero(values[e]):
-            for _ in range(2):
-                neighbours[degree[i], i] = j
+        if i == j:
+            copy(values[e], own[i])
+        elif is_nonzero(values[e]):
+            degree[i] += 1
+            degree[j] += 1
+            room = max(room, degree[i], degree[j])
+    room = min(p, room + 72)
+    neighbours, beta = np.empty((p, room), np.uint32), np.empty((p, groups, room))
+    degree.fill(0)
+    for e in range(len(pairs)):
+        for side in range(2):
+            i, j = pairs[e, side], pairs[e, 1 - side]
+            if i != j and is_nonzero(values[e]):
+                neighbours[i, degree[i]] = j
                 for l in range(groups):
-                    stored[degree[i], i, l] = -values[e, l] / own[i, l]
+                    beta[i, l, degree[i]] = -values[e, l] / own[i, l]
                 degree[i] += 1
-                i, j = j, i
-        elif i != j:
-            for l in range(groups):
-                g[l, 0] = weights[l] * (covariances[l, i, j] - inverse[l, i, j])
-            penalties.excess(terms, g, pull[:1])
-            worst = max(worst, pull[0])
-    level = terms[1] if terms[0] else terms[1] + terms[2]
-    keep = level / (level + worst) if worst else 1.0
+    g, pull, worst = np.empty((groups, p)), np.empty(p), np.zeros(p)
+    for i in range(p):
+        for l in range(groups):
+            w[l, i, i] = w[l, i, i] or covariances[l, i, i]
+        row_excess(covariances, weights, terms, i, w[:, i], g, pull[:i])
+        for j in range(i):
+            worst[j] = max(worst[j], pull[j] * allowed[i, j])
+    for j in range(p):
+        worst[0] = max(worst[0], worst[j])
+    reach = penalties.reach(terms)
+    kept = reach / (reach + worst[0]) if worst[0] else 1.0
     for l in range(groups):
         for i in range(p):
             for j in range(p):
-                w[l, i, j] = covariances[l, i, j] + keep * (inverse[l, i, j] - covariances[l, i, j])
-    active, work = np.empty(p, np.uint32), np.empty((5, groups))
-    s, beta, r = np.empty((groups, p)), np.empty((groups, p)), np.empty((groups, p))
-    room = np.empty(groups * p * p)
-    ranked = np.empty(p, np.int64)
-    last = 0.3
-    for sweep in range(max_sweeps):
-        COUNT[0] += 1
-        moved = 0.0
-        for j in range(p):
-            d = degree[j]
-            for k in range(d):
-                active[k] = neighbours[k, j]
-                copy(stored[k, j], beta[:, k])
-            for attempt in range(int(KNOB[2]), -1, -1):
-                gram = room[: groups * d * d].reshape((groups, d, d))
-                for l in range(groups):
-                    for k in range(d):
-                        s[l, k] = covariances[l, j, active[k]]
-                        for m in range(d):
-                            gram[l, k, m] = w[l, active[k], active[m]]
-                _regress(terms, weights, scale, j, active[:d], gram, s, covariances[:, j, j], beta, own[j], r, work, KNOB[0] * last, int(KNOB[1]), KNOB, COUNT)
-                kept = 0
-                for k in range(d):
-                    if is_nonzero(beta[:, k]):
-                        active[kept] = active[k]
-                        copy(beta[:, k], beta[:, kept])
-                        kept += 1
-                d = kept
-                COUNT[2] += d
-                for l in range(groups):
-                    combine_rows(w[l], active[:d], beta[l], row[l])
-                row_gradient(covariances, weights, j, row, g)
-                penalties.excess(terms, g, pull)
-                pull[j] = 0.0
-                for k in range(d):
-                    pull[active[k]] = 0.0
-                count = 0
-                for k in range(p):
-                    count += (pull[k] > 0) & allowed[j, k]
-                if count == 0:
-                    break
-                most, count = max(int(KNOB[3]), d), 0
-                for k in range(p):
-                    if pull[k] > 0 and allowed[j, k]:
-                        pull[k] /= scale[k] * scale[j]
-                        if count == most and pull[k] <= pull[ranked[count - 1]]:
-                            continue
-                        count = min(count + 1, most)
-                        m = count - 1
-                        while m and pull[ranked[m - 1]] < pull[k]:
-                            ranked[m] = ranked[m - 1]
-                            m -= 1
-                        ranked[m] = k
-                if attempt == 0:
-                    moved = max(moved, pull[ranked[0]])
-                    break
-                for k in range(count):
-                    active[d] = ranked[k]
-                    for l in range(groups):
-                        beta[l, d] = 0.0
-                    d += 1
-            degree[j] = d
-            for k in range(d):
-                neighbours[k, j] = active[k]
-                copy(beta[:, k], stored[k, j])
-            for l in range(groups):
-                variance = 1 / own[j, l]
-                for k in range(d):
-                    variance += beta[l, k] * row[l, active[k]]
-                row[l, j] = variance
-                for k in range(p):
-                    pull[k] = abs(row[l, k] - w[l, j, k]) / scale[k]
-                    w[l, j, k] = without_underflow(row[l, k])
-                top = 0.0
-                for k in range(p):
-                    w[l, k, j] = w[l, j, k]
-                    top = max(top, pull[k])
-                moved = max(moved, top / scale[j])
-        if KNOB[4]:
-            print(sweep, moved, degree.sum() // 2)
-        if not tol < moved < 1e6:
-            break
-        last = min(last, moved)
-    size = p + degree.sum()
-    new_pairs, new_values = np.empty((size, 2), np.uint32), np.empty((size, groups))
-    e = 0
+                w[l, i, j] = kept * w[l, i, j] + (1 - kept) * covariances[l, i, j]
+    return degree, neighbours, beta, own
+
+
+@kernel
+def _entries(
+    degree: np.ndarray, neighbours: np.ndarray, beta: np.ndarray, own: np.ndarray
+) -> Entries:
+    """Each edge is taken from the regression of its later end, which is the fresher one."""
+    p, groups = own.shape
+    size = p
     for i in range(p):
         for k in range(degree[i]):
-            if neighbours[k, i] < i:
-                new_pairs[e, 0], new_pairs[e, 1] = i, neighbours[k, i]
-                for l in range(groups):
-                    new_values[e, l] = -stored[k, i, l] * own[i, l]
-                e += 1
-        new_pairs[e, 0] = new_pairs[e, 1] = i
-        copy(own[i], new_values[e])
+            size += neighbours[i, k] < i
+    pairs, values = np.empty((size, 2), np.uint32), np.empty((size, groups))
+    e = 0
+    for i in range(p):
+        pairs[e, 0] = pairs[e, 1] = i
+        copy(own[i], values[e])
         e += 1
-    return new_pairs[:e], new_values[:e]
+        for k in range(degree[i]):
+            if neighbours[i, k] < i:
+                pairs[e, 0], pairs[e, 1] = i, neighbours[i, k]
+                for l in range(groups):
+                    values[e, l] = -beta[i, l, k] * own[i, l]
+                e += 1
+    return pairs, values

@@ -50,7 +50,7 @@ def multiplicative_graphical_lasso(
     tol : float
         The KKT residual at which to stop.
     max_iter : int
-        The most steps to take.
+        The most sweeps over the variables, and the most Newton or ADMM steps.
     solver : "newton" or "admm"
         ``"admm"`` is the paper's Algorithm 1, a slow reference that takes no support.
 
@@ -115,7 +115,13 @@ def _solve_by_admm(
     if start is None:
         first = separate_lassos(problem, penalty.lam)
     precision, lagrangian = admm(
-        problem.covariances, problem.weights, penalty.lam, penalty.mu, first, tol=tol, max_iter=max_iter
+        problem.covariances,
+        problem.weights,
+        penalty.lam,
+        penalty.mu,
+        first,
+        tol=tol,
+        max_iter=max_iter,
     )
     return replace(assess(precision), iterations=len(lagrangian) - 1, lagrangian=lagrangian)
 

@@ -29,6 +29,10 @@ def value(lam1: float, lam2: float, x: np.ndarray) -> float:
 @inner
 def step(lam1: float, lam2: float, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> None:
     """The minimiser is x_l = r u_l / (a_l r + λ2), with u = soft(b, λ1) and r its own norm."""
+    if not lam2:
+        for l in range(len(x)):
+            x[l] = soft(b[l], lam1) * (1 / a[l])
+        return
     r = norm(x)
     pull = steepest = 0.0
     for l in range(len(x)):
@@ -41,7 +45,7 @@ def step(lam1: float, lam2: float, a: np.ndarray, b: np.ndarray, x: np.ndarray) 
         return
     lowest = (np.sqrt(pull) - lam2) / steepest
     r = max(r, lowest)
-    change = r if lam2 else 0.0
+    change = r
     while abs(change) > 0.01 * r:  # Newton's method on 1 / ‖x / r‖ = 1, which is nearly linear
         size = slope = 0.0
         for l in range(len(x)):
@@ -70,8 +74,11 @@ def excess(lam1: float, lam2: float, g: np.ndarray, out: np.ndarray) -> None:
     for l in range(len(g)):
         for k in range(len(out)):
             out[k] += soft(g[l, k], lam1) ** 2
+    found = False
     for k in range(len(out)):
-        out[k] = np.sqrt(out[k]) - lam2
+        found |= out[k] > lam2**2
+    for k in range(len(out)):
+        out[k] = np.sqrt(out[k]) - lam2 if found else 0.0
 
 
 def derivatives(lam1: np.ndarray, lam2: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

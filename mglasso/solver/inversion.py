@@ -13,8 +13,8 @@ from mglasso.solver.compilation import inner, kernel
 def invert(pairs: np.ndarray, values: np.ndarray, out: np.ndarray) -> float:
     """Write the inverse to `out` and return the log determinant, or −∞ if it is not definite."""
     p = len(out)
-    neighbours, factor = np.empty((p, p), np.uint32), np.empty((p, p))
-    log_det, order, degree, core = _eliminate(pairs, values, out, neighbours, factor)
+    neighbours = np.empty((p, p), np.uint32)
+    log_det, order, degree, core = _eliminate(pairs, values, out, neighbours)
     if len(core) and log_det > -np.inf:
         core, failed = lapack.dpotrf(core.T, lower=True, overwrite_a=True, clean=False)
         if failed:
@@ -23,7 +23,7 @@ def invert(pairs: np.ndarray, values: np.ndarray, out: np.ndarray) -> float:
         core = lapack.dpotri(core, lower=True, overwrite_c=True)[0].T
     if not np.isfinite(log_det):
         return -np.inf
-    _substitute(order, degree, neighbours, factor, core, out)
+    _substitute(order, degree, neighbours, core, out)
     return log_det
 
 
@@ -50,7 +50,9 @@ def without_underflow(value: float) -> float:
 
 
 @inner
-def _add(a: np.ndarray, neighbours: np.ndarray, degree: np.ndarray, i: int, j: int, x: float) -> None:
+def _add(
+    a: np.ndarray, neighbours: np.ndarray, degree: np.ndarray, i: int, j: int, x: float
+) -> None:
     """Add x to a[i, j]. Off the diagonal, a zero marks a pair that is not yet linked."""
     if i != j and a[i, j] == 0:
         neighbours[degree[i], i] = j
@@ -61,7 +63,7 @@ def _add(a: np.ndarray, neighbours: np.ndarray, degree: np.ndarray, i: int, j: i
 
 @kernel
 def _eliminate(
-    pairs: np.ndarray, values: np.ndarray, a: np.ndarray, neighbours: np.ndarray, factor: np.ndarray
+    pairs: np.ndarray, values: np.ndarray, a: np.ndarray, neighbours: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """Return the log determinant so far, the order, the degrees and the core (last in the order).
 
@@ -88,7 +90,7 @@ def _eliminate(
             done += 1
             for k in range(degree[v]):
                 i = neighbours[k, v]
-                factor[k, v] = -a[v, i] / a[v, v]
+                coefficient = -a[v, i] / a[v, v]
                 slot = 0
                 while neighbours[slot, i] != v:
                     slot += 1
@@ -96,7 +98,7 @@ def _eliminate(
                 neighbours[slot, i] = neighbours[degree[i], i]
                 for m in range(degree[v]):
                     j = neighbours[m, v]
-                    _add(a, neighbours, degree, i, j, factor[k, v] * a[v, j])
+                    _add(a, neighbours, degree, i, j, coefficient * a[v, j])
         if done - before < 0.1 * (p - done) or done == before:
             limit += 1 + limit // 4
     size = 0
@@ -116,7 +118,6 @@ def _substitute(
     order: np.ndarray,
     degree: np.ndarray,
     neighbours: np.ndarray,
-    factor: np.ndarray,
     core: np.ndarray,
     w: np.ndarray,
 ) -> None:
@@ -126,13 +127,15 @@ def _substitute(
     for k in range(len(core)):
         for m in range(len(core)):
             w[order[done + k], order[done + m]] = core[min(k, m), max(k, m)]
-    row = np.empty(p)
+    row, factor = np.empty(p), np.empty(p)
     for position in range(done - 1, -1, -1):
         v = order[position]
-        combine_rows(w, neighbours[: degree[v], v], factor[: degree[v], v], row)
+        for k in range(degree[v]):
+            factor[k] = -w[v, neighbours[k, v]] / w[v, v]
+        combine_rows(w, neighbours[: degree[v], v], factor, row)
         variance = 1 / w[v, v]
         for k in range(degree[v]):
-            variance += factor[k, v] * row[neighbours[k, v]]
+            variance += factor[k] * row[neighbours[k, v]]
         for i in range(p):
             w[v, i] = without_underflow(row[i])
         w[v, v] = variance

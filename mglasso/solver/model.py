@@ -1,5 +1,7 @@
 """Newton's quadratic model of the likelihood, plus the exact penalty, and its minimisation."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mglasso.solver import penalties
@@ -7,10 +9,12 @@ from mglasso.solver.compilation import inner, kernel
 from mglasso.solver.penalties import Terms
 from mglasso.solver.point import Objective, Point, copy
 
-_MAX_ROUNDS = 20
+_ROUNDS = 6  # of descent, then conjugate gradients
 _PASSES = 3
-_MAX_CG_STEPS = 200
-COUNT = {"cd":0,"cg":0}
+_CG_STEPS = 50
+_FACES = 4
+_SHORTENINGS = 7
+
 
 class Model:
     """Σ g·d + ½ tr(W D W D) · w / trust + penalty(x), where d = x − x₀ on the working set.
@@ -34,8 +38,7 @@ class Model:
     def minimise(self, tol: float) -> np.ndarray:
         """Coordinate descent finds the support, and conjugate gradients settle the values on it."""
         x = self.point.values.copy()
-        for _ in range(_MAX_ROUNDS):
-            COUNT["cd"]+=_PASSES
+        for _ in range(_ROUNDS):
             moved = _descend(
                 self.terms,
                 self.point.pairs,
@@ -54,28 +57,45 @@ class Model:
         return x
 
     def _times_hessian(self, d: np.ndarray) -> np.ndarray:
-        COUNT["cg"]+=1
         return _sandwich(self.point.pairs, self.point.inverse, d) * self.stiffness
 
+    def _slope(self, x: np.ndarray) -> np.ndarray:
+        return self.gradient + self._times_hessian(x - self.point.values)
+
     def _settle(self, x: np.ndarray, tol: float) -> np.ndarray:
-        """Take a Newton step on the piece of the model that is smooth around x."""
-        signs = penalties.signs(self.terms, x)
-        free, live = signs != 0, x.any(axis=1)
-        slope = self.gradient + self._times_hessian(x - self.point.values)
+        """Return the first trial that lowers the model, or else x."""
+        slope, before = self._slope(x), _penalty(self.terms, self.point.pairs, x)
+        for trial in self._trials(x, tol):
+            change = np.vdot(self.times * (trial - x), slope + self._slope(trial)) / 2
+            if change + _penalty(self.terms, self.point.pairs, trial) <= before * (1 + 1e-14):
+                return trial
+        return x
+
+    def _trials(self, x: np.ndarray, tol: float) -> Iterator[np.ndarray]:
+        """A Newton step; more of them while entries fall to zero; then ever shorter first steps."""
+        step = first_step = self._newton_step(x, tol)
+        trial = x
+        for _ in range(_FACES):
+            trial, earlier = self._move(trial, step), trial
+            yield trial
+            if np.count_nonzero(trial) == np.count_nonzero(earlier):
+                break
+            step = self._newton_step(trial, tol)
+        for times in range(1, _SHORTENINGS + 1):
+            yield self._move(x, first_step / 3**times)
+
+    def _move(self, x: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """Values that would cross a kink of the penalty stop at zero."""
+        same_side = penalties.signs(self.terms, x + step) == penalties.signs(self.terms, x)
+        return np.where(same_side, x + step, 0.0)
+
+    def _newton_step(self, x: np.ndarray, tol: float) -> np.ndarray:
+        """The step to the minimum of the piece of the model that is smooth around x."""
+        free, live = penalties.signs(self.terms, x) != 0, x.any(axis=1)
         pull, bend = np.zeros_like(x), np.zeros((*x.shape, x.shape[1]))
         pull[live], bend[live] = penalties.smooth_piece(self.terms, x[live], self.diagonal[live])
         bend *= free[:, None] * free[:, :, None]
-        d = self._conjugate_gradients(-(slope + pull) * free, bend, free, tol)
-        before = _penalty(self.terms, self.point.pairs, x)
-        for _ in range(8):
-            trial = x + d
-            trial[penalties.signs(self.terms, trial) != signs] = 0.0
-            move = trial - x
-            change = np.vdot(self.times * move, slope + self._times_hessian(move) / 2)
-            if change + _penalty(self.terms, self.point.pairs, trial) <= before * (1 + 1e-14):
-                return trial
-            d /= 3
-        return x
+        return self._conjugate_gradients(-(self._slope(x) + pull) * free, bend, free, tol)
 
     def _conjugate_gradients(
         self, r: np.ndarray, bend: np.ndarray, free: np.ndarray, tol: float
@@ -86,8 +106,8 @@ class Model:
         blocks = (axes / size[:, None]) @ axes.transpose(0, 2, 1)
         d, direction, last = np.zeros_like(r), np.zeros_like(r), np.inf
         start = np.abs(r / self.unit[:, None]).max()
-        for _ in range(_MAX_CG_STEPS):
-            if np.abs(r / self.unit[:, None]).max() <= max(tol / 2, 0.01 * start):
+        for _ in range(_CG_STEPS):
+            if np.abs(r / self.unit[:, None]).max() <= max(tol / 2, 0.1 * start):
                 break
             z = np.einsum("elm,em->el", blocks, r) * free
             size = np.vdot(self.times * r, z)

@@ -1,7 +1,7 @@
 """Proximal Newton: every step lowers the objective and stays positive definite."""
 
 from mglasso.solver.model import Model
-from mglasso.solver.point import Objective, Point, evaluate, is_no_worse
+from mglasso.solver.point import Objective, Point, better, evaluate
 
 _LEAST_TRUST = 1e-6
 
@@ -11,10 +11,12 @@ def newton(objective: Objective, point: Point, tol: float, max_iter: int) -> tup
     trust, steps = 1.0, 0
     while point.residual > tol and steps < max_iter and trust > _LEAST_TRUST:
         steps += 1
-        accuracy = max(0.1 * tol, min(0.1, point.residual**0.5) * min(point.residual, 1.0))
+        accuracy = max(
+            0.1 * tol, min(0.1, max(point.residual**0.5, 0.01)) * min(point.residual, 1.0)
+        )
         values = Model(objective, point, trust).minimise(accuracy * 0.3)
         candidate = evaluate(objective, point.pairs, values)
-        if candidate and is_no_worse(candidate, point):
+        if candidate and better(candidate, point) is candidate:
             point, trust = candidate, min(1.0, 2 * trust)
         else:
             trust /= 3

@@ -19,10 +19,10 @@ class Multiplicative:
     lam: float
     mu: float
 
-    @property
-    def terms(self) -> Terms:
-        # With no penalty at all, Θ and Γ would only be a roundabout way of writing Ω.
-        return bool(self.lam or self.mu), float(self.lam), float(self.mu)
+    def terms(self, groups: int) -> Terms:
+        if groups == 1 or self.lam == self.mu == 0:  # Γ plays no part
+            return False, float(self.lam), 0.0
+        return True, float(self.lam), float(self.mu)
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,9 @@ class Group:
     lam1: float
     lam2: float
 
-    @property
-    def terms(self) -> Terms:
+    def terms(self, groups: int) -> Terms:
+        if groups == 1:
+            return False, float(self.lam1 + self.lam2), 0.0
         return False, float(self.lam1), float(self.lam2)
 
 
@@ -49,6 +50,19 @@ def at(terms: Terms, i: int, j: int) -> Terms:
 
 
 @inner
+def ties_groups(terms: Terms) -> bool:
+    """Whether the penalty draws an entry's values in the groups towards each other."""
+    return terms[0]
+
+
+@inner
+def reach(terms: Terms) -> float:
+    """A pull on a zero entry, as `excess` measures it, that the penalty is sure to hold."""
+    is_multiplicative, first, second = terms
+    return first if is_multiplicative else first + second
+
+
+@inner
 def value(terms: Terms, x: np.ndarray) -> float:
     is_multiplicative, first, second = terms
     if is_multiplicative:
@@ -60,9 +74,7 @@ def value(terms: Terms, x: np.ndarray) -> float:
 def step(terms: Terms, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> None:
     """Move x towards a minimum of Σ_l (½ a_l x_l² − b_l x_l) + penalty(x)."""
     is_multiplicative, first, second = terms
-    if len(x) == 1:  # both are the lasso
-        x[0] = group.soft(b[0], first if is_multiplicative else first + second) / a[0]
-    elif is_multiplicative:
+    if is_multiplicative:
         multiplicative.step(first, second, a, b, x)
     else:
         group.step(first, second, a, b, x)

@@ -10,6 +10,9 @@ from mglasso.solver.compilation import inner, kernel
 from mglasso.solver.inversion import invert
 from mglasso.solver.penalties import Terms
 
+# Pairs (m, 2) with i ≥ j, row by row, and their values (m, L).
+Entries = tuple[np.ndarray, np.ndarray]
+
 
 class Objective(NamedTuple):
     covariances: np.ndarray  # (L, p, p)
@@ -43,12 +46,27 @@ def evaluate(objective: Objective, pairs: np.ndarray, values: np.ndarray) -> Poi
     return Point(pairs, values, inverse, losses, value, residual) if value < np.inf else None
 
 
-def is_no_worse(candidate: Point, point: Point) -> bool:
-    """Near a minimum, the objective changes by less than its own rounding error."""
-    rounding = 1e-13 * (abs(point.value) + point.inverse[..., 0].size)
-    if abs(candidate.value - point.value) <= 100 * rounding:
-        return candidate.residual < point.residual or candidate.value < point.value
-    return candidate.value < point.value
+def repair(objective: Objective, pairs: np.ndarray, values: np.ndarray) -> Point | None:
+    """Evaluate the entries, weakening the edges as far as it takes to make them definite."""
+    point = evaluate(objective, pairs, values)
+    for kept in () if point else (0.98, 0.9, 0.7, 0.4, 0.0):
+        if point := evaluate(objective, pairs, values * np.where(np.diff(pairs), kept, 1.0)):
+            break
+    return point
+
+
+def empty_graph(objective: Objective) -> Entries:
+    pairs = np.arange(len(objective.scale), dtype=np.uint32).repeat(2).reshape(-1, 2)
+    return pairs, np.divide(1, objective.covariances.diagonal(0, 1, 2).T, order="C")
+
+
+def better(new: Point | None, old: Point | None) -> Point | None:
+    """The lower point or, where rounding could decide that, the more nearly stationary one."""
+    if not (new and old):
+        return new or old
+    if abs(new.value - old.value) <= 1e-13 * (abs(old.value) + old.inverse[..., 0].size):
+        return new if new.residual < old.residual else old
+    return new if new.value < old.value else old
 
 
 @inner
@@ -67,13 +85,24 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @inner
-def row_gradient(
-    covariances: np.ndarray, weights: np.ndarray, j: int, fitted: np.ndarray, g: np.ndarray
+def row_excess(
+    covariances: np.ndarray,
+    weights: np.ndarray,
+    terms: Terms,
+    i: int,
+    fitted: np.ndarray,
+    g: np.ndarray,
+    pull: np.ndarray,
 ) -> None:
-    """Set g (L, p) to the likelihood's gradient along row j, given that row of each inverse."""
+    """Along row i, set g to the likelihood's gradient and `pull` to its excess over the penalty.
+
+    `fitted` (L, p) stands for row i of each inverse.
+    """
     for l in range(len(g)):
-        for k in range(g.shape[1]):
-            g[l, k] = weights[l] * (covariances[l, j, k] - fitted[l, k])
+        weight = weights[l]
+        for j in range(len(pull)):
+            g[l, j] = weight * (covariances[l, i, j] - fitted[l, j])
+    penalties.excess(terms, g, pull)
 
 
 @kernel
@@ -95,10 +124,7 @@ def _survey(
     penalty = residual = 0.0
     e = size = 0
     for i in range(p):
-        for l in range(groups):
-            for j in range(i + 1):
-                g[l, j] = weights[l] * (covariances[l, i, j] - inverse[l, i, j])
-        penalties.excess(terms, g, pull[: i + 1])
+        row_excess(covariances, weights, terms, i, inverse[:, i], g, pull[: i + 1])
         while e < len(pairs) and pairs[e, 0] == i:
             j = pairs[e, 1]
             if is_nonzero(values[e]):

@@ -26,7 +26,7 @@ class Solution:
     converged : bool
         Whether the residual is within the tolerance.
     iterations : int
-        Newton or ADMM steps.
+        Sweeps over the variables plus Newton steps, or ADMM steps.
     lagrangian : array or None
         With ``solver="admm"``, the augmented Lagrangian at each step.
     """

@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 from mglasso.errors import InputError
 from mglasso.solver.compilation import kernel
 from mglasso.solver.penalties import Penalty
+from mglasso.solver.solution import Solution
 
 MAX_VARIABLES = 20_000
 _ASYMMETRY = 1e-6  # as a correlation; passes matrices that were computed in single precision
@@ -105,6 +106,18 @@ def as_support(support: ArrayLike | None, p: int) -> np.ndarray:
     if mask.shape != (p, p):
         raise InputError(f"support must have shape {(p, p)}, not {mask.shape}.")
     return np.ascontiguousarray(mask | mask.T)
+
+
+def as_start(start: Solution | ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    stack = np.asarray(start.precision if isinstance(start, Solution) else start, dtype=np.float64)
+    if stack.shape != shape:
+        raise InputError(f"start must have the covariances' shape {shape}, not {stack.shape}.")
+    return as_stack(stack)
+
+
+def check_stopping(tol: float, max_iter: int) -> None:
+    if not (tol >= 0 and max_iter >= 0):
+        raise InputError(f"tol and max_iter must not be negative: {tol} and {max_iter}.")
 
 
 def check_penalty(penalty: Penalty) -> None:

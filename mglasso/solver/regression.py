@@ -1,0 +1,173 @@
+"""One variable's penalised regression on its neighbours, in all groups at once.
+
+For variable j, write its column of Ω_l as −β_l Ω_l,jj. With G the neighbours' block of the working
+covariance and s their sample covariances with j, the objective's terms in that column are
+
+    Σ_l w_l [Ω_l,jj (β_l' G_l β_l − 2 s_l' β_l + S_l,jj) − log Ω_l,jj] + penalty.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mglasso.solver import penalties
+from mglasso.solver.compilation import inner
+from mglasso.solver.penalties import Terms
+
+_MAX_PASSES = 50
+
+
+class Workspace(NamedTuple):
+    """Room for the largest regression. Only the first d places of each row are in use."""
+
+    gram: np.ndarray  # G, (L, d, d)
+    target: np.ndarray  # s, (L, d)
+    residual: np.ndarray  # s − G β, (L, d)
+    order: np.ndarray  # (d,)
+    vectors: np.ndarray  # four scratch vectors of length L
+
+
+@inner
+def regress(
+    terms: Terms,
+    weights: np.ndarray,
+    covariances: np.ndarray,
+    w: np.ndarray,
+    scale: np.ndarray,
+    j: int,
+    neighbours: np.ndarray,
+    beta: np.ndarray,
+    own: np.ndarray,
+    space: Workspace,
+    tol: float,
+) -> float:
+    """Update β and `own`, the Ω_l,jj. Return the largest first move of a standardised β."""
+    d = len(neighbours)
+    _load(covariances, w, j, neighbours, beta, space)
+    # The better the neighbours explain j, the further a small move may be from the answer.
+    inflation = 0.0
+    for l in range(len(own)):
+        inflation += own[l] * covariances[l, j, j] / len(own)
+    tol /= inflation**2
+    first, seed = 0.0, j + 1
+    for done in range(1, _MAX_PASSES + 1):
+        seed = _shuffle(space.order[:d], seed)
+        moved = _descend(terms, weights, scale, neighbours, beta, own, space) / scale[j]
+        last = moved <= tol or done == _MAX_PASSES
+        if last or penalties.ties_groups(terms):
+            diagonal = penalties.at(terms, j, j)
+            moved = max(
+                moved, _rescale(diagonal, weights, covariances[:, j, j], d, beta, own, space, last)
+            )
+        first = max(first, moved)
+        if last:
+            break
+    return first
+
+
+@inner
+def _shuffle(order: np.ndarray, seed: int) -> int:
+    """On strongly correlated variables, descent in a fixed order takes many times more passes."""
+    for k in range(1, len(order)):
+        seed = (seed * 1664525 + 1013904223) & 0xFFFFFFFF
+        other = np.uint32((seed * (k + 1)) >> 32)
+        order[k], order[other] = order[other], order[k]
+    return seed
+
+
+@inner
+def _load(
+    covariances: np.ndarray,
+    w: np.ndarray,
+    j: int,
+    neighbours: np.ndarray,
+    beta: np.ndarray,
+    space: Workspace,
+) -> None:
+    gram, target, residual, order, _ = space
+    for l in range(len(w)):
+        for k in range(len(neighbours)):
+            order[k] = k
+            row, fitted = w[l, neighbours[k]], 0.0
+            for m in range(len(neighbours)):
+                gram[l, k, m] = row[neighbours[m]]
+            for m in range(len(neighbours)):
+                fitted += gram[l, k, m] * beta[l, m]
+            target[l, k] = covariances[l, j, neighbours[k]]
+            residual[l, k] = target[l, k] - fitted
+
+
+@inner
+def _descend(
+    terms: Terms,
+    weights: np.ndarray,
+    scale: np.ndarray,
+    neighbours: np.ndarray,
+    beta: np.ndarray,
+    own: np.ndarray,
+    space: Workspace,
+) -> float:
+    """One pass of coordinate descent over the neighbours."""
+    gram, _, residual, order, vectors = space
+    a, b, x, unexplained = vectors[0], vectors[1], vectors[2], vectors[3]
+    groups, d, moved = len(own), len(neighbours), 0.0
+    for l in range(groups):
+        unexplained[l] = 1 / own[l]
+    for position in range(d):
+        k = order[position]
+        for l in range(groups):
+            x[l] = beta[l, k] * own[l]  # −Ω, which has the same penalty
+            a[l] = weights[l] * gram[l, k, k] * unexplained[l]
+            b[l] = weights[l] * (residual[l, k] + gram[l, k, k] * beta[l, k])
+        penalties.step(terms, a, b, x)
+        for l in range(groups):
+            change = x[l] * unexplained[l] - beta[l, k]
+            if change != 0:
+                beta[l, k] = x[l] * unexplained[l]
+                for m in range(d):
+                    residual[l, m] -= change * gram[l, k, m]
+                moved = max(moved, abs(change) * scale[neighbours[k]])
+    return moved
+
+
+@inner
+def _rescale(
+    terms: Terms,
+    weights: np.ndarray,
+    variances: np.ndarray,
+    d: int,
+    beta: np.ndarray,
+    own: np.ndarray,
+    space: Workspace,
+    settled: bool,
+) -> float:
+    """Update the Ω_l,jj, first all by one factor and then each alone. Return the largest change."""
+    _, target, residual, _, vectors = space
+    a, b, x, explained = vectors[0], vectors[1], vectors[2], vectors[3]
+    groups, size, total = len(own), 0.0, 0.0
+    for l in range(groups):
+        fitted = 0.0
+        for k in range(d):
+            fitted += beta[l, k] * (target[l, k] - residual[l, k])
+        explained[l] = fitted
+        size += weights[l] * own[l] * (variances[l] - fitted)
+        total += weights[l]
+    factor = 1 / max(size / total, 0.3) if settled else 1.0
+    # Where the penalty ties the groups, one group's Ω_jj moves with its column of Ω held still.
+    # Otherwise the column follows, and β is held still.
+    tied = penalties.ties_groups(terms)
+    for l in range(groups):
+        x[l] = own[l] = own[l] * factor
+        left = variances[l] - explained[l]
+        a[l] = weights[l] * (max(left, 1 / x[l]) + tied * 2 * explained[l]) / x[l]
+        b[l] = a[l] * x[l] - weights[l] * (left - 1 / x[l])
+    penalties.step(terms, a, b, x)
+    moved = abs(factor - 1)
+    for l in range(groups):
+        ratio = own[l] / max(x[l], 0.1 * own[l])
+        own[l] /= ratio
+        moved = max(moved, abs(ratio - 1))
+        for k in range(d if tied else 0):
+            beta[l, k] *= ratio
+            residual[l, k] = target[l, k] - ratio * (target[l, k] - residual[l, k])
+    return moved
