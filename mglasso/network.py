@@ -1,6 +1,7 @@
 """A fitted network with its groups and variables named."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -46,7 +47,7 @@ class Network:
     def partial_correlation(self) -> np.ndarray:
         return partial_correlations(self.precision)
 
-    @property
+    @cached_property
     def pairs(self) -> tuple[np.ndarray, ...]:
         """The edges as index arrays (i, j) with i < j, in the order of every edge table."""
         return np.nonzero(np.triu(self.precision.any(axis=0), k=1))
