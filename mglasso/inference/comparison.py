@@ -54,7 +54,8 @@ def compare_groups(
         Seeds the permutations and the half-samples.
     """
     subject_names = None if subjects is None else _subject_names(subjects, X)
-    fitted = clone(MultiplicativeGraphicalLasso() if estimator is None else estimator).fit(X, y)
+    model = clone(MultiplicativeGraphicalLasso() if estimator is None else estimator)
+    fitted = model.fit(X, y, subjects=subject_names)
     network = fitted.network_
     values = np.asarray(X, dtype=float)
     dataset = Dataset(

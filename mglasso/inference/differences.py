@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from mglasso.dataset import Dataset
 from mglasso.errors import InputError
@@ -19,11 +18,12 @@ from mglasso.estimation.moments import standardise
 from mglasso.inference.heterogeneity import EdgeStatistics, PairStatistics, heterogeneity
 from mglasso.inference.neighbourhoods import Neighbourhoods, local_correlations
 from mglasso.inference.relabelling import Relabelling
-from mglasso.inference.sequential import Outcome, exceedances, run_tests
+from mglasso.inference.sequential import Outcome, benjamini_hochberg, exceedances, run_tests
+from mglasso.inference.subjects import subject_index
 from mglasso.network import Network
 
-POOLED_SHARE = 0.75  # of the false discovery rate; edges outside the pooled graph get the rest
-FIRST_PERMUTATIONS = 999
+_POOLED_SHARE = 0.75  # of the false discovery rate; edges outside the pooled graph get the rest
+_FIRST_PERMUTATIONS = 999
 
 
 def assess_differences(
@@ -36,7 +36,7 @@ def assess_differences(
     if len(dataset.groups) < 2:
         raise InputError("A test of differences needs at least two groups.")
     values = _standardised_within_groups(dataset)
-    pooled = fit_network([values])
+    pooled = fit_network([values], subjects=[subject_index(dataset)])
     regressions = Neighbourhoods(values, pooled)
     relabelling = Relabelling(dataset, seed)
     ceilings = _ceilings(dataset, network)
@@ -54,7 +54,7 @@ def assess_differences(
     return pd.DataFrame({"p_value": p_values, "q_value": q_values}), {
         # The sum sees many small differences, and the least q-value a single large one.
         "p_value": min(1.0, 2 * float(q_values.min(initial=p_of_sum))),
-        "permutations": max(FIRST_PERMUTATIONS, first.permutations, second.permutations),
+        "permutations": max(_FIRST_PERMUTATIONS, first.permutations, second.permutations),
         "notes": _notes(dataset, relabelling, len(inside[0]), len(outside[0])),
     }
 
@@ -81,14 +81,14 @@ def _ceilings(dataset: Dataset, network: Network) -> np.ndarray:
 def _test_pooled_edges(statistics: EdgeStatistics, ceilings: np.ndarray) -> tuple[Outcome, float]:
     """Test each edge of the pooled graph, and the sum of their statistics."""
     observed = statistics.observed()
-    first = statistics.permuted(np.arange(len(observed)), range(FIRST_PERMUTATIONS))
-    p_of_sum = (exceedances(first.sum(axis=1), observed.sum()) + 1) / (FIRST_PERMUTATIONS + 1)
+    first = statistics.permuted(np.arange(len(observed)), range(_FIRST_PERMUTATIONS))
+    p_of_sum = (exceedances(first.sum(axis=1), observed.sum()) + 1) / (_FIRST_PERMUTATIONS + 1)
     outcome = run_tests(
         np.minimum(observed, ceilings),
         lambda tests, batch: statistics.permuted(tests, batch) if batch.start else first,
-        lambda p_values: false_discovery_control(p_values) / POOLED_SHARE,
-        first=FIRST_PERMUTATIONS,
-        most=max(20_000, math.ceil(len(observed) / (POOLED_SHARE * 0.01))),  # lets q reach 0.01
+        lambda p_values: benjamini_hochberg(p_values) / _POOLED_SHARE,
+        first=_FIRST_PERMUTATIONS,
+        most=max(20_000, math.ceil(len(observed) / (_POOLED_SHARE * 0.01))),  # lets q reach 0.01
     )
     return outcome, float(p_of_sum)
 
@@ -102,7 +102,7 @@ def _test_other_edges(
     return run_tests(
         np.minimum(statistics.observed()[edges], ceilings),
         lambda _, batch: statistics.largest(batch)[:, None],
-        lambda p_values: p_values / (1 - POOLED_SHARE),
+        lambda p_values: p_values / (1 - _POOLED_SHARE),
         first=24,
         most=min(max(199, affordable), 1999),
     )
@@ -123,7 +123,7 @@ def _notes(dataset: Dataset, relabelling: Relabelling, inside: int, outside: int
     if not inside + outside:
         notes.append("No edge was found, with the groups apart or pooled, so none could be tested.")
     # Swapping two groups whole gives the same statistic, hence the 2.
-    elif relabelling.log_distinct() < math.log(2 * max(inside, 1) / (0.05 * POOLED_SHARE)):
+    elif relabelling.log_distinct() < math.log(2 * max(inside, 1) / (0.05 * _POOLED_SHARE)):
         notes.append(
             "These samples can be relabelled in too few ways for a lone differing edge to reach "
             "q ≤ 0.05, so a large q-value is no evidence that the groups are alike."

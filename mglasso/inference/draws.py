@@ -64,13 +64,14 @@ def _size(dataset: Dataset, asked: Fraction) -> Size:
 def draw_rows(dataset: Dataset, size: Size, replication: int, seed: int) -> list[np.ndarray]:
     """Draw each group's row numbers without replacement, keeping every subject whole.
 
-    Each group takes subjects from one shuffled queue until it has its count. It can end with
-    more: its last subject may have several samples, and another group's subjects bring theirs.
+    Each group takes subjects from one shuffled queue until it has its count and two subjects. It
+    can end with more: a subject may have several samples, and other groups' subjects bring theirs.
     """
     rng = np.random.default_rng([seed, *size.asked.as_integer_ratio(), replication])
     counts = samples_per_subject(dataset)
     queue = rng.permutation(len(counts))
     queued = counts[queue]
-    still_short = queued.cumsum(axis=0) - queued < size.counts
-    drawn = np.isin(subject_index(dataset), queue[(still_short & (queued > 0)).any(axis=1)])
+    present = queued > 0
+    wanted = (queued.cumsum(axis=0) - queued < size.counts) | (present.cumsum(axis=0) <= 2)
+    drawn = np.isin(subject_index(dataset), queue[(wanted & present).any(axis=1)])
     return [np.flatnonzero(drawn & (dataset.group_index == l)) for l in range(len(size.counts))]

@@ -23,6 +23,15 @@ def exceedances(permuted: np.ndarray, observed: np.ndarray) -> np.ndarray:
     return np.count_nonzero(permuted >= observed - _TIE * (1 + observed), axis=0)
 
 
+def benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
+    """SciPy's `false_discovery_control`, whose import would take longer than most tests."""
+    descending = np.argsort(-p_values)
+    ranks = np.arange(len(p_values), 0, -1)
+    q_values = np.empty_like(p_values)
+    q_values[descending] = np.minimum.accumulate(p_values[descending] * len(p_values) / ranks)
+    return q_values
+
+
 def run_tests(
     observed: np.ndarray,
     permuted: Callable[[np.ndarray, range], np.ndarray],

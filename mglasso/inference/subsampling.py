@@ -1,6 +1,7 @@
 """How well fits to subsamples recover the fit to all the data (the paper's section 4.3)."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from typing import Any
@@ -14,6 +15,7 @@ from mglasso.estimation.fitting import fit_network
 from mglasso.estimation.settings import MIN_GROUP_SIZE, FitSettings
 from mglasso.inference.draws import Size, Sizes, draw_rows, plan
 from mglasso.inference.progress import progress
+from mglasso.inference.subjects import subject_index
 from mglasso.network import Network
 
 
@@ -103,9 +105,19 @@ def _nearest_half(dataset: Dataset, planned: list[Size]) -> Size | None:
 def _fit_subsample(
     dataset: Dataset, network: Network, size: Size, replication: int, seed: int
 ) -> Network:
-    blocks = [dataset.values[rows] for rows in draw_rows(dataset, size, replication, seed)]
+    drawn = draw_rows(dataset, size, replication, seed)
+    subject = subject_index(dataset)
+    subjects = [subject[rows] for rows in drawn]
     settings = FitSettings.from_record(network.settings)
-    return fit_network(blocks, settings, groups=dataset.groups, variables=dataset.variables)
+    if settings.cross_validates:  # a subsample can have fewer subjects than there are folds
+        settings = replace(settings, folds=min(settings.folds, *map(len, map(set, subjects))))
+    return fit_network(
+        [dataset.values[rows] for rows in drawn],
+        settings,
+        groups=dataset.groups,
+        variables=dataset.variables,
+        subjects=subjects,
+    )
 
 
 def _agreement(fit: Network, full: Network, i: np.ndarray, j: np.ndarray) -> dict[str, Any]:

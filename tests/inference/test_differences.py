@@ -99,12 +99,12 @@ def test_units_and_means_of_a_group_change_nothing():
 def test_repeated_samples_raise_false_alarms_unless_subjects_are_given():
     precision = designs.chain(10, (0.4, 0.4))
     alarms = np.zeros(2)
-    for seed in range(15):
+    for seed in range(40):
         blocks = [block.repeat(4, axis=0) for block in designs.draw(precision, 50, seed)]
         for k, subjects in enumerate((None, np.arange(400) // 4)):
             alarms[k] += bool(discoveries(*with_known_graph(precision, blocks, subjects)))
-    assert alarms[0] >= 8
-    assert alarms[1] <= 2
+    assert alarms[0] >= 20
+    assert alarms[1] <= 5  # a rate of 5% gives more in one run of 70
 
 
 def test_the_reader_is_told_when_subjects_leave_too_few_labellings():

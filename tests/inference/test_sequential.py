@@ -1,11 +1,20 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import false_discovery_control
 
-from mglasso.inference.sequential import run_tests
+from mglasso.inference.sequential import benjamini_hochberg, run_tests
 
 
 def uniform_null(rng):
     return lambda tests, batch: rng.random((len(batch), len(tests)))
+
+
+@given(st.lists(st.integers(1, 20), min_size=1))
+def test_q_values_are_scipys(twentieths):
+    p_values = np.array(twentieths) / 20
+    np.testing.assert_allclose(benjamini_hochberg(p_values), false_discovery_control(p_values))
 
 
 def test_a_p_value_is_never_zero_and_ties_count():

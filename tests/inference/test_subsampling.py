@@ -108,6 +108,19 @@ def test_tiny_groups_run_at_the_default_fractions(settings):
     assert "No group was cut below 8" in " ".join(subsampling.describe(study[0]))
 
 
+@pytest.mark.parametrize(("folds", "repeats"), [(5, 4), (2, 10)])
+def test_cross_validation_runs_on_subsamples_with_fewer_subjects_than_folds(folds, repeats):
+    settings = FitSettings(tuning="cv", folds=folds)
+    study = fitted(chain_blocks(3, 20), settings, np.arange(40) // repeats)
+    assert replicate(*study, ["1/2"], range(1))["n_a"].item() == {4: 12, 10: 20}[repeats]
+
+
+def test_subsample_fits_do_not_take_repeats_for_new_evidence():
+    blocks = [block.repeat(5, axis=0) for block in chain_blocks(20, 60, strengths=(0, 0))]
+    example = subsampling.example(*fitted(blocks, subjects=np.arange(600) // 5))
+    assert len(example.pairs[0]) <= 1
+
+
 def test_no_frequency_is_claimed_when_no_sample_can_be_left_out():
     dataset, network = fitted(chain_blocks(6, 8), FitSettings(lam=0.3))
     frequencies = selection_frequencies(replicate(dataset, network, None, range(2)), network)
