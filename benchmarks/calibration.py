@@ -121,6 +121,12 @@ def related(subjects: list[np.ndarray], rng: Generator) -> Measures:
     return alarms(result) | covered(result, truth[result.network.pairs])
 
 
+def unequal_tails(rng: Generator) -> Measures:
+    """Equal chains, but the small group is Student's t with 5 degrees of freedom."""
+    large, small = designs.draw(designs.chain(50, (0.35, 0.35)), (400, 60), rng)
+    return alarms(compare([large, small / np.sqrt(rng.chisquare(5, (len(small), 1)))], rng))
+
+
 def altered_chain(edges: list[tuple[int, int]], strengths: tuple[float, float]) -> np.ndarray:
     precision = designs.chain(50, (0.3, 0.3))
     for i, j in edges:
@@ -143,6 +149,7 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
         "generated chain": partial(generated, designs.chain(50), (1000, 1000)),
         "generated opposite": partial(generated, altered_chain([(5, 30)], (0.3, -0.3)), (500, 500)),
         "generated every third": partial(generated, every_third, (1000, 200)),
+        "tails": unequal_tails,
         "subjects paired": partial(related, [np.arange(150), np.arange(30, 170)]),
         "subjects repeated": partial(related, [np.arange(240) // 3, np.arange(240, 360) // 3]),
     }

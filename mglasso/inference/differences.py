@@ -44,7 +44,9 @@ def assess_differences(
     inside = pooled.pairs
     outside = np.nonzero(np.triu(network.precision.any(axis=0) & (pooled.precision[0] == 0)))
     edge_statistics = EdgeStatistics(regressions, relabelling, inside)
-    first, p_of_sum = _test_pooled_edges(edge_statistics, ceilings[inside])
+    first, p_of_sum = _test_pooled_edges(
+        edge_statistics, ceilings[inside], _excess(dataset, pooled)
+    )
     second = _test_other_edges(PairStatistics(regressions, relabelling), outside, ceilings[outside])
 
     results = np.ones((*ceilings.shape, 2))
@@ -78,11 +80,24 @@ def _ceilings(dataset: Dataset, network: Network) -> np.ndarray:
     return ceilings
 
 
-def _test_pooled_edges(statistics: EdgeStatistics, ceilings: np.ndarray) -> tuple[Outcome, float]:
+def _excess(dataset: Dataset, pooled: Network) -> float:
+    """How many times its null mean the summed statistic is, by each group's own variances.
+
+    This caps the observed sum, which heavier tails in a small group would otherwise inflate.
+    """
+    local = local_correlations(dataset, pooled)
+    freedom = np.maximum(np.count_nonzero(local.weight, axis=0) - 1, 0).sum()
+    return heterogeneity(local.correlation, 1 / local.variance).sum() / max(freedom, 1)
+
+
+def _test_pooled_edges(
+    statistics: EdgeStatistics, ceilings: np.ndarray, excess: float
+) -> tuple[Outcome, float]:
     """Test each edge of the pooled graph, and the sum of their statistics."""
     observed = statistics.observed()
     first = statistics.permuted(np.arange(len(observed)), range(_FIRST_PERMUTATIONS))
-    p_of_sum = (exceedances(first.sum(axis=1), observed.sum()) + 1) / (_FIRST_PERMUTATIONS + 1)
+    sums = first.sum(axis=1)
+    p_of_sum = (exceedances(sums, min(observed.sum(), excess * sums.mean())) + 1) / (len(sums) + 1)
     outcome = run_tests(
         np.minimum(observed, ceilings),
         lambda tests, batch: statistics.permuted(tests, batch) if batch.start else first,

@@ -13,7 +13,7 @@ _EDGES_AT_ONCE = 256
 def heterogeneity(correlations: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Cochran's Q of Fisher's z, over the groups along the first axis."""
     z = np.arctanh(np.clip(correlations, -LARGEST_CORRELATION, LARGEST_CORRELATION))
-    z -= np.einsum("l...,l...->...", weights, z) / np.maximum(weights.sum(axis=0), 1)
+    z -= np.einsum("l...,l...->...", weights, z) / np.maximum(weights.sum(axis=0), 1e-12)
     return np.einsum("l...,l...,l...->...", weights, z, z)
 
 

@@ -24,8 +24,7 @@ def confidence_intervals(dataset: Dataset, network: Network) -> pd.DataFrame:
     """
     local = local_correlations(dataset, network)
     z = np.arctanh(local.correlation)
-    # The sandwich variance is too small as often as not in small groups, so Fisher's is its floor.
-    error = np.sqrt(np.maximum(local.variance, 1 / np.maximum(local.weight, 1)))
+    error = np.sqrt(local.variance)
     subjects = np.count_nonzero(samples_per_subject(dataset), axis=0)
     freedom = np.maximum(subjects - 1, 1)[:, None]
     inner_tail = _tail_towards_zero(z / error, len(network.variables))

@@ -76,4 +76,6 @@ def _estimate(
     correlation = min(max(x @ y / n, -LARGEST_CORRELATION), LARGEST_CORRELATION)
     influence = (x * y - correlation * (x * x + y * y) / 2) / (1 - correlation**2)
     totals = np.bincount(cluster, influence)
-    return correlation, n - spent, totals @ totals / n**2 * clusters / max(clusters - spent, 1)
+    sandwich = totals @ totals / n**2 * clusters / max(clusters - spent, 1)
+    # The sandwich is too small as often as not in small groups, so Fisher's variance is its floor.
+    return correlation, n - spent, max(sandwich, 1 / (n - spent))

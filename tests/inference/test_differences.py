@@ -89,6 +89,16 @@ def test_an_equal_edge_is_not_blamed_for_its_neighbours():
     assert sum([0, 1] in edges for edges in found) <= 2
 
 
+def test_heavier_tails_in_a_small_group_seldom_pass_for_another_network():
+    alarms = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        large, small = chain_blocks(30, (400, 60), rng, (0.35, 0.35))
+        small /= np.sqrt(rng.chisquare(5, (60, 1)))
+        alarms += assess_differences(*fitted([large, small]))[1]["p_value"] <= 0.05
+    assert alarms <= 8  # permutation alone gives about 15
+
+
 def test_units_and_means_of_a_group_change_nothing():
     first, second = chain_blocks(10, (300, 100))
     plain, _ = assess_differences(*fitted([first, second]))
