@@ -26,33 +26,33 @@ format: .venv/.with-lint
 	.venv/bin/snakefmt Snakefile workflow
 
 bench: .venv/.with-bench
-	.venv/bin/python -m benchmarks
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv/bin/python -m benchmarks
 
 test-install test-conda: test-%: .venv/.with-test
-	.venv/bin/pytest -m $*
+	.venv/bin/pytest tests/workflow -m $*
 
 # The Slurm plugin slows every Snakemake start when no controller answers, so it is kept apart.
 test-slurm: .venv-slurm/.installed
-	.venv-slurm/bin/pytest -m slurm
+	.venv-slurm/bin/pytest tests/workflow -m slurm
 
 # Needs uv. To move to newer versions: make pins UPGRADE=--upgrade
 pins:
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet $(UPGRADE) --output-file requirements.txt
 
-.venv/bin/python .venv-slurm/bin/python: %/bin/python:
+.venv/bin/pip .venv-slurm/bin/pip: %/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mglasso needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv $*
 
-.venv/.with-run: pyproject.toml requirements.txt | .venv/bin/python
+.venv/.with-run: pyproject.toml requirements.txt | .venv/bin/pip
 	.venv/bin/python -m pip install --quiet --constraint requirements.txt --editable .
 	@touch $@
 
-.venv/.with-%: pyproject.toml requirements.txt | .venv/bin/python
+.venv/.with-%: pyproject.toml requirements.txt | .venv/bin/pip
 	.venv/bin/python -m pip install --quiet --constraint requirements.txt --editable '.[$*]'
 	@touch $@
 
-.venv-slurm/.installed: pyproject.toml requirements.txt | .venv-slurm/bin/python
+.venv-slurm/.installed: pyproject.toml requirements.txt | .venv-slurm/bin/pip
 	.venv-slurm/bin/python -m pip install --quiet --constraint requirements.txt \
 		--editable '.[test,slurm,cluster]'
 	@touch $@

@@ -17,7 +17,7 @@ def delivery(out: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files replace `out`'s earlier results if the block succeeds."""
     manifest = out / _MANIFEST
     listed = manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
-    earlier = {out / name for name in listed}
+    earlier = {out / name for name in listed if out.resolve() in (out / name).resolve().parents}
     _refuse_to_overwrite(out, earlier)
     out.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial.", dir=out) as scratch:

@@ -1,5 +1,6 @@
 """Where the workflow's own files are, and how a new project is laid out from them."""
 
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -22,6 +23,11 @@ workflow.include(SNAKEFILE, overwrite_default_target=True)
 def locate(name: str) -> str:
     """The working directory's own copy of a shipped file, or else the shipped one."""
     return str(ROOT / name) if not Path(name).exists() and (ROOT / name).exists() else name
+
+
+def checksum_of(*subpackages: str) -> str:
+    files = sorted(file for name in subpackages for file in PACKAGE.glob(f"{name}/*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def create(folder: Path) -> None:

@@ -61,8 +61,9 @@ def test_a_new_data_set_leaves_the_old_one_alone(copied):
     assert copied.plan() == dict.fromkeys(EVERYTHING, 1)
 
 
-def test_a_new_compilation_refits_nothing(copied):
-    assert copied.plan("--forcerun", "compile_kernels") == {"compile_kernels": 1}
+def test_a_new_compilation_hides_no_other_change(copied):
+    copied.configure({"small": SMALL | {"ignore": ["v7"]}})
+    assert set(copied.plan("--forcerun", "compile_kernels")) == {"compile_kernels", *EVERYTHING}
 
 
 def test_batches_and_cores_do_not_change_a_result(finished, copied):

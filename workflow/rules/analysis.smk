@@ -1,9 +1,6 @@
 rule compile_kernels:
-    input:
-        sorted(project.PACKAGE.glob("solver/*.py")),
-        sorted(project.PACKAGE.glob("estimation/*.py")),
     output:
-        touch("<results>/.kernels"),
+        touch(KERNELS),
     log:
         "<logs>/compile_kernels.log",
     priority: 1
@@ -13,6 +10,7 @@ rule compile_kernels:
         **needs(),
     params:
         **step("fitting.compile_kernels"),
+        code=project.checksum_of("solver", "estimation"),
     shell:
         RUN
 

@@ -35,8 +35,8 @@ DEMO_INPUTS = expand(
         "breast_cancer.tsv",
     ],
 )
-# Fits wait for the compiler, but a new compilation is no reason to fit again.
-KERNELS = ancient("<results>/.kernels")
+# Not ancient(): Snakemake would then skip every job below a new compilation, even a stale one.
+KERNELS = "<results>/.kernels"
 
 ENVIRONMENT = str(project.ROOT / "envs/mglasso.yaml")
 DEPLOYMENT = [method.name for method in workflow.deployment_settings.deployment_method]
