@@ -18,10 +18,9 @@ import pandas as pd
 from sklearn.covariance import GraphicalLassoCV
 from sklearn.model_selection import StratifiedKFold
 
+from mglasso import FitSettings, fit_network
 from mglasso.estimation.criteria import deviances
-from mglasso.estimation.fitting import fit_network
 from mglasso.estimation.moments import standardise
-from mglasso.estimation.settings import FitSettings
 from mglasso.simulation import designs
 from mglasso.sources.load import load_dataset
 

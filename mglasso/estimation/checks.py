@@ -1,7 +1,7 @@
 """What a fit refuses, and what it cautions against, with groups and variables named."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,6 +96,12 @@ def cautions(moments: Moments, names: Names) -> list[str]:
                 f"{_variables(spreads == 0, names)}."
             )
     return notes
+
+
+def path_cautions(path: list[dict[str, Any]]) -> list[str]:
+    failed = sum(not record["converged"] for record in path)
+    note = f"{failed} of the {len(path)} penalties tried did not converge, and were passed over."
+    return [note] if failed else []
 
 
 def _check_sizes(sizes: list[int], settings: FitSettings, names: Names) -> None:

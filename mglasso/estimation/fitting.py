@@ -68,7 +68,7 @@ def _network(
         kkt_residual=fit.solution.kkt_residual,
         settings=asdict(settings) | fit.record | {"iterations": fit.solution.iterations},
         path=fit.path,
-        notes=checks.cautions(moments, names),
+        notes=checks.cautions(moments, names) + checks.path_cautions(fit.path),
         units=moments.units,
     )
 

@@ -94,6 +94,7 @@ def test_failed_point_is_marked_and_does_not_end_the_path(tuning, monkeypatch):
     monkeypatch.setattr(Problem, "solve", failing)
     network = fit_network(BLOCKS, settings)
     assert (network.path[1]["converged"], network.path[1]["score"]) == (False, None)
+    assert "did not converge" in network.notes[0]
     np.testing.assert_allclose(network.precision, expected.precision, atol=1e-5)
 
 
