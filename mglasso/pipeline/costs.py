@@ -10,6 +10,7 @@ from mglasso.dataset import Dataset
 
 _PYTHON_MB = 1000  # the interpreter with its libraries, and Snakemake beside it on a cluster
 _LEAST_MINUTES = 10
+_MOST_MINUTES = 24 * 60  # on a first try: many queues refuse more
 _VARIABLES_PER_THREAD = 250
 _MOST_THREADS = 16
 
@@ -18,7 +19,10 @@ Estimate = float | Callable[[Any, Any], float]  # a number, or a function of (wi
 
 def needs(*, megabytes: Estimate = 0, minutes: Estimate = 0) -> dict[str, Any]:
     """The `resources` of a rule, from what its own work needs beyond starting Python."""
-    return {"mem_mb": _growing(_PYTHON_MB, megabytes), "runtime": _growing(_LEAST_MINUTES, minutes)}
+    return {
+        "mem_mb": _growing(_PYTHON_MB, megabytes, math.inf),
+        "runtime": _growing(_LEAST_MINUTES, minutes, _MOST_MINUTES),
+    }
 
 
 def per_input_mb(factor: float) -> Estimate:
@@ -41,7 +45,7 @@ def fit_megabytes(wildcards: Any, input: Any) -> float:
 def fit_minutes(wildcards: Any, input: Any) -> float:
     """A generous bound for a self-tuned fit to dense data."""
     _, groups, variables = _shape(input.dataset)
-    return groups * (variables / 500) ** 2.5
+    return 0.1 * groups * (variables / 500) ** 2.3
 
 
 def _shape(dataset: str | Path) -> tuple[int, int, int]:
@@ -54,9 +58,9 @@ def _read_shape(dataset: Path, modified: int) -> tuple[int, int, int]:
     return len(data.samples), len(data.groups), len(data.variables)
 
 
-def _growing(base: float, estimate: Estimate) -> Callable[..., int]:
+def _growing(base: float, estimate: Estimate, most: float) -> Callable[..., int]:
     def request(wildcards: Any, input: Any, attempt: int) -> int:
         work = estimate(wildcards, input) if callable(estimate) else estimate
-        return math.ceil((base + work) * 2 ** (attempt - 1))
+        return math.ceil(min(base + work, most) * 2 ** (attempt - 1))
 
     return request

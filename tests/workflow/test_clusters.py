@@ -79,11 +79,12 @@ def test_requests_grow_with_the_data_and_double_on_a_retry(tmp_path):
         Dataset(np.zeros((2, variables)), ["a", "b"], names, ["A", "B"], np.arange(2)).save(path)
         return SimpleNamespace(dataset=str(path))
 
-    small, large = inputs(50), inputs(5000)
+    small, large = inputs(50), inputs(10_000)
     requests = costs.needs(megabytes=costs.fit_megabytes, minutes=costs.fit_minutes)
     for request in requests.values():
         assert request(None, large, 1) > 5 * request(None, small, 1)
         assert request(None, large, 2) == pytest.approx(2 * request(None, large, 1), abs=1)
-    assert requests["mem_mb"](None, large, 1) > 8 * 2 * 5000**2 * 8 / 1e6  # eight (L, p, p) arrays
+    assert requests["mem_mb"](None, large, 1) > 8 * 1600  # eight (L, p, p) arrays
+    assert costs.needs(minutes=1e6)["runtime"](None, None, 1) == 24 * 60
     assert costs.threads_for(small.dataset) == 1
     assert costs.threads_for(large.dataset) >= 8
