@@ -4,14 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mglasso.solver import penalties
-from mglasso.solver.compilation import inner, kernel
-from mglasso.solver.penalties import Terms
-from mglasso.solver.point import Objective, Point, copy
+from mglasso.solver import linear, penalties
+from mglasso.solver.model_kernels import descend, total_penalty
+from mglasso.solver.point import Objective, Point
 
-_ROUNDS = 6  # of descent, then conjugate gradients
-_PASSES = 3
-_CG_STEPS = 50
+_ROUNDS = 6  # of descent, then Newton steps
 _FACES = 4
 _SHORTENINGS = 7
 
@@ -28,24 +25,26 @@ class Model:
         i, j = point.pairs.T
         w = point.inverse
         self.diagonal = i == j
-        self.times = 2.0 - self.diagonal[:, None]  # an edge counts twice
-        self.unit = objective.scale[i] * objective.scale[j]
-        self.stiffness = objective.weights / trust
+        # A gradient counts for more at a large entry, as it does in Mglasso's condition on Γ.
+        self.unit = 1 / np.maximum(
+            1 / (objective.scale[i] * objective.scale[j]), np.abs(point.values).max(axis=1)
+        )
         self.gradient = (objective.covariances[:, i, j] - w[:, i, j]).T.copy() * objective.weights
         own = w[:, i, i] * w[:, j, j] + ~self.diagonal * w[:, i, j] ** 2
-        self.curvature = own.T.copy() * self.stiffness
+        stiffness, times = objective.weights / trust, 2.0 - self.diagonal[:, None]
+        self.hessian = linear.Hessian(point.pairs, w, stiffness, own.T.copy() * stiffness, times)
 
     def minimise(self, tol: float) -> np.ndarray:
-        """Coordinate descent finds the support, and conjugate gradients settle the values on it."""
+        """Coordinate descent finds the support, and Newton steps settle the values on it."""
         x = self.point.values.copy()
         for _ in range(_ROUNDS):
-            moved = _descend(
+            moved = descend(
                 self.terms,
                 self.point.pairs,
                 self.point.inverse,
-                self.stiffness,
+                self.hessian.stiffness,
                 self.gradient,
-                self.curvature,
+                self.hessian.diagonal,
                 self.unit,
                 self.point.values,
                 x,
@@ -56,18 +55,15 @@ class Model:
             x = self._settle(x, tol)
         return x
 
-    def _times_hessian(self, d: np.ndarray) -> np.ndarray:
-        return _sandwich(self.point.pairs, self.point.inverse, d) * self.stiffness
-
     def _slope(self, x: np.ndarray) -> np.ndarray:
-        return self.gradient + self._times_hessian(x - self.point.values)
+        return self.gradient + self.hessian(x - self.point.values)
 
     def _settle(self, x: np.ndarray, tol: float) -> np.ndarray:
         """Return the first trial that lowers the model, or else x."""
-        slope, before = self._slope(x), _penalty(self.terms, self.point.pairs, x)
+        slope, before = self._slope(x), total_penalty(self.terms, self.point.pairs, x)
         for trial in self._trials(x, tol):
-            change = np.vdot(self.times * (trial - x), slope + self._slope(trial)) / 2
-            if change + _penalty(self.terms, self.point.pairs, trial) <= before * (1 + 1e-14):
+            change = np.vdot(self.hessian.times * (trial - x), slope + self._slope(trial)) / 2
+            if change + total_penalty(self.terms, self.point.pairs, trial) <= before * (1 + 1e-14):
                 return trial
         return x
 
@@ -95,111 +91,8 @@ class Model:
         pull, bend = np.zeros_like(x), np.zeros((*x.shape, x.shape[1]))
         pull[live], bend[live] = penalties.smooth_piece(self.terms, x[live], self.diagonal[live])
         bend *= free[:, None] * free[:, :, None]
-        return self._conjugate_gradients(-(self._slope(x) + pull) * free, bend, free, tol)
-
-    def _conjugate_gradients(
-        self, r: np.ndarray, bend: np.ndarray, free: np.ndarray, tol: float
-    ) -> np.ndarray:
-        """Solve (Hessian + bend) d = r, and stop early where the model curves downwards."""
-        size, axes = np.linalg.eigh(bend + self.curvature[:, None] * np.eye(r.shape[1]))
-        size = np.maximum(size, 0.1 * self.curvature.min(axis=1, keepdims=True))
-        blocks = (axes / size[:, None]) @ axes.transpose(0, 2, 1)
-        d, direction, last = np.zeros_like(r), np.zeros_like(r), np.inf
-        start = np.abs(r / self.unit[:, None]).max()
-        for _ in range(_CG_STEPS):
-            if np.abs(r / self.unit[:, None]).max() <= max(tol / 2, 0.1 * start):
-                break
-            z = np.einsum("elm,em->el", blocks, r) * free
-            size = np.vdot(self.times * r, z)
-            direction, last = z + size / last * direction, size
-            bent = self._times_hessian(direction) * free + np.einsum("elm,em->el", bend, direction)
-            curvature = np.vdot(self.times * direction, bent)
-            if not curvature > 0:
-                break
-            d += size / curvature * direction
-            r = r - size / curvature * bent
-        return d
-
-
-@inner
-def _add_entry(w: np.ndarray, i: int, j: int, d: float, dw: np.ndarray) -> None:
-    """Keep the product D W up to date as d is added to D[i, j] and D[j, i]."""
-    if d == 0:
-        return
-    for k in range(len(w)):
-        dw[i, k] += d * w[j, k]
-    if i != j:
-        for k in range(len(w)):
-            dw[j, k] += d * w[i, k]
-
-
-@inner
-def _dot(u: np.ndarray, v: np.ndarray) -> float:
-    total = 0.0
-    for k in range(len(u)):
-        total += u[k] * v[k]
-    return total
-
-
-@kernel
-def _sandwich(pairs: np.ndarray, w: np.ndarray, d: np.ndarray) -> np.ndarray:
-    """The entries of W D W at the given pairs, for each group."""
-    groups, p, _ = w.shape
-    out, dw, column = np.empty_like(d), np.empty((p, p)), np.empty(p)
-    for l in range(groups):
-        dw.fill(0.0)
-        for e in range(len(pairs)):
-            _add_entry(w[l], pairs[e, 0], pairs[e, 1], d[e, l], dw)
-        for e in range(len(pairs)):
-            if e == 0 or pairs[e, 0] != pairs[e - 1, 0]:
-                copy(dw[:, pairs[e, 0]], column)
-            out[e, l] = _dot(w[l, pairs[e, 1]], column)
-    return out
-
-
-@kernel
-def _descend(
-    terms: Terms,
-    pairs: np.ndarray,
-    w: np.ndarray,
-    stiffness: np.ndarray,
-    gradient: np.ndarray,
-    curvature: np.ndarray,
-    unit: np.ndarray,
-    origin: np.ndarray,
-    x: np.ndarray,
-    tol: float,
-) -> float:
-    """Cycle over the entries of x, and return the last pass's largest move as a gradient."""
-    groups, p, _ = w.shape
-    dw, column = np.zeros(w.shape), np.empty((groups, p))
-    b, old = np.empty(groups), np.empty(groups)
-    for e in range(len(pairs)):
-        for l in range(groups):
-            _add_entry(w[l], pairs[e, 0], pairs[e, 1], x[e, l] - origin[e, l], dw[l])
-    for _ in range(_PASSES):
-        moved = 0.0
-        for e in range(len(pairs)):
-            i, j = pairs[e, 0], pairs[e, 1]
-            for l in range(groups):
-                if e == 0 or i != pairs[e - 1, 0]:
-                    copy(dw[l, :, i], column[l])
-                slope = gradient[e, l] + stiffness[l] * _dot(w[l, j], column[l])
-                old[l], b[l] = x[e, l], curvature[e, l] * x[e, l] - slope
-            penalties.step(penalties.at(terms, i, j), curvature[e], b, x[e])
-            for l in range(groups):
-                _add_entry(w[l], i, j, x[e, l] - old[l], dw[l])
-                column[l, i], column[l, j] = dw[l, i, i], dw[l, j, i]
-                moved = max(moved, abs(x[e, l] - old[l]) * curvature[e, l] / unit[e])
-        if moved <= tol:
-            break
-    return moved
-
-
-@kernel
-def _penalty(terms: Terms, pairs: np.ndarray, x: np.ndarray) -> float:
-    total = 0.0
-    for e in range(len(pairs)):
-        i, j = pairs[e, 0], pairs[e, 1]
-        total += (1 if i == j else 2) * penalties.value(penalties.at(terms, i, j), x[e])
-    return total
+        r = -(self._slope(x) + pull) * free
+        size = np.abs(r / self.unit[:, None]).max()
+        return linear.solve(
+            self.hessian, bend, r, free, max(tol / 2, size / 10) * self.unit[:, None]
+        )

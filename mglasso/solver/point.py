@@ -64,9 +64,13 @@ def better(new: Point | None, old: Point | None) -> Point | None:
     """The lower point or, where rounding could decide that, the more nearly stationary one."""
     if not (new and old):
         return new or old
-    if abs(new.value - old.value) <= 1e-13 * (abs(old.value) + old.inverse[..., 0].size):
-        return new if new.residual < old.residual else old
-    return new if new.value < old.value else old
+    if new.value < old.value and new.residual < old.residual:
+        return new
+    i, j = old.pairs.T
+    cancelled = np.abs(old.values.T * old.inverse[:, i, j]).sum()  # these terms sum to about Lp
+    rounding = 2e-16 * (abs(old.value) + cancelled)
+    allowance = 500 * rounding if new.residual < old.residual else -5 * rounding
+    return new if new.value < old.value + allowance else old
 
 
 @inner
