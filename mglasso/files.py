@@ -40,7 +40,7 @@ def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA_START.match(cell) else cell
 
@@ -49,8 +49,8 @@ def write_table(path: Path, table: "pd.DataFrame", *, index: bool = False) -> No
     """Write a TSV file for people. Later steps read archives, which keep names and bits exactly."""
     safe = table.copy()
     for column in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = safe[column].map(_as_text)
-    safe = safe.rename(index=_as_text, columns=_as_text)
+        safe[column] = safe[column].map(as_text)
+    safe = safe.rename(index=as_text, columns=as_text)
     with atomic(path) as scratch:
         safe.to_csv(scratch, sep="\t", index=index, float_format="%.10g", lineterminator="\n")
 

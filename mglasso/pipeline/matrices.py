@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mglasso.files import _as_text as as_text
+from mglasso.files import as_text as as_text
 from mglasso.files import atomic
 from mglasso.network import Network
 from mglasso.pipeline.convergence import warning_column
