@@ -1,9 +1,11 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from mglasso import GroupGraphicalLasso, InputError
-from mglasso.inference.comparison import compare_groups
+from mglasso import GroupGraphicalLasso, InputError, compare_groups
 from mglasso.simulation import designs
 
 
@@ -41,3 +43,10 @@ def test_subjects_reach_the_permutations(samples):
 def test_subjects_that_do_not_fit_the_samples_are_refused(samples, subjects, message):
     with pytest.raises(InputError, match=message):
         compare_groups(*samples, subjects=subjects)
+
+
+def test_the_manuals_example_finds_that_malignant_and_benign_tumours_differ():
+    page = (Path(__file__).parents[2] / "docs" / "inference.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["result"].p_value <= 0.05

@@ -89,7 +89,7 @@ def test_an_equal_edge_is_not_blamed_for_its_neighbours():
     assert sum([0, 1] in edges for edges in found) <= 2
 
 
-def test_heavier_tails_in_a_small_group_seldom_pass_for_another_network():
+def test_the_sum_is_capped_when_a_small_group_has_heavier_tails():
     alarms = 0
     for seed in range(40):
         rng = np.random.default_rng(seed)
