@@ -74,14 +74,19 @@ class Regressions:
         return self._sweep_in_batches(regress)
 
     def _sweep_in_batches(self, regress: Callable) -> tuple[float, bool]:
-        """The variables of a batch do not see each other's news, so they are drawn at random."""
+        """The variables of a batch do not see each other's news, so they are taken far apart."""
         groups, p, _ = self._w.shape
-        order, threads = np.random.default_rng(self.sweeps).permutation(p), thread_count()
+        stride, threads = -(-p // _BATCH), thread_count()
         rows, outcomes = np.empty((_BATCH, groups, p)), []
+        share = -(-_BATCH // threads)
+
+        def regress_share(batch: np.ndarray, at: int) -> tuple[float, bool]:
+            return regress(batch[at : at + share], rows[at : at + share], False)
+
         with parallel_map(threads) as spread:
-            for batch in np.split(order, range(_BATCH, p, _BATCH)):
-                shares = np.array_split(batch, threads), np.array_split(rows[: len(batch)], threads)
-                outcomes += spread(regress, *shares, [False] * threads)
+            for first in range(stride):
+                batch = np.arange(first, p, stride)
+                outcomes += spread(partial(regress_share, batch), range(0, _BATCH, share))
                 enter_rows(self._w, batch, rows)
         moves, crowded = zip(*outcomes, strict=True)
         return max(moves), any(crowded)

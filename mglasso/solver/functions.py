@@ -130,9 +130,14 @@ def _with_warning(solution: Solution, tol: float) -> Solution:
     if not solution.converged:
         from sklearn.exceptions import ConvergenceWarning  # slow to import, and seldom needed
 
+        remedy = (
+            f"That is above tol={tol:g}. Raise max_iter or the penalties."
+            if solution.kkt_residual > tol
+            else "The covariances are singular, so there is no minimum without a penalty on edges."
+        )
         warnings.warn(
-            f"The fit did not converge: its KKT residual is {solution.kkt_residual:.2e}, above "
-            f"tol={tol:g}, after {solution.iterations} steps. Raise max_iter or the penalties.",
+            f"The fit did not converge, and has a KKT residual of {solution.kkt_residual:.2e} "
+            f"after {solution.iterations} steps. {remedy}",
             ConvergenceWarning,
             stacklevel=3,
         )

@@ -45,7 +45,7 @@ def solve(
 def _solve_definite(
     hessian: Hessian, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray
 ) -> np.ndarray:
-    """Conjugate gradients, preconditioned by each entry's own block; a factorisation if they lag."""
+    """Conjugate gradients, preconditioned by each entry's block; a factorisation if they lag."""
     sizes, axes = np.linalg.eigh(bend + hessian.diagonal[:, None] * np.eye(r.shape[1]))
     blocks = _compose(axes, 1 / np.maximum(sizes, 0.1 * hessian.diagonal.min(axis=1)[:, None]))
     can_factor = free.sum() <= _MOST_FACTORED

@@ -52,9 +52,9 @@ def _descend(objective: Objective, start: np.ndarray | None, tol: float, max_ite
     point, sweeps = None, 0
     if start is not None:
         point = repair(objective, *to_entries(start, objective.allowed))
-    if max_iter and not (point and point.residual <= tol):
+    if max_iter and not (point and point.meets(tol)):
         point, sweeps = _head_start(objective, point, tol, max_iter)
-    if not point or (max_iter and point.residual > tol):  # a poor proposal can be worse than none
+    if not point or (max_iter and not point.meets(tol)):  # a poor proposal can be worse than none
         point = better(evaluate(objective, *empty_graph(objective)), point)
     if not point:
         raise InputError("The covariances are too large or too small for floating-point numbers.")
@@ -65,7 +65,7 @@ def _descend(objective: Objective, start: np.ndarray | None, tol: float, max_ite
         objective=point.value,
         losses=point.losses,
         kkt_residual=point.residual,
-        converged=point.residual <= tol,
+        converged=point.meets(tol),
         iterations=sweeps + steps,
     )
 

@@ -9,7 +9,7 @@ _LEAST_TRUST = 1e-6
 def newton(objective: Objective, point: Point, tol: float, max_iter: int) -> tuple[Point, int]:
     """Return the last point and the number of steps tried."""
     trust, steps = 1.0, 0
-    while point.residual > tol and steps < max_iter and trust > _LEAST_TRUST:
+    while not point.meets(tol) and steps < max_iter and trust > _LEAST_TRUST:
         steps += 1
         accuracy = max(
             0.1 * tol, min(0.1, max(point.residual**0.5, 0.01)) * min(point.residual, 1.0)

@@ -32,18 +32,30 @@ class Point:
     losses: np.ndarray  # (L,)
     value: float
     residual: float
+    runaway: bool
+
+    def meets(self, tol: float) -> bool:
+        return self.residual <= tol and not self.runaway
 
 
 def evaluate(objective: Objective, pairs: np.ndarray, values: np.ndarray) -> Point | None:
     """Return the point with these entries, or None if a matrix is not positive definite."""
     inverse = np.empty_like(objective.covariances)
-    losses = np.empty(len(inverse))
+    log_dets = np.empty(len(inverse))
     for l, entries in enumerate(values.T.copy()):
-        losses[l] = -invert(pairs, entries, inverse[l])
-        if losses[l] == np.inf:
+        log_dets[l] = invert(pairs, entries, inverse[l])
+        if log_dets[l] == -np.inf:
             return None
+    losses = -log_dets
     pairs, values, value, residual = _survey(*objective, pairs, values, inverse, losses)
-    return Point(pairs, values, inverse, losses, value, residual) if value < np.inf else None
+    # With nothing to shrink them, singular covariances let the matrices grow without end while the
+    # residual vanishes. A true minimum has mean tr(S Ω) = p, and each runaway direction takes off 1.
+    _, weights, scale, _, (is_multiplicative, first, second) = objective
+    shrinks = first or (second and not is_multiplicative)
+    runaway = not shrinks and bool(weights @ (len(scale) - losses - log_dets) > weights.min() / 2)
+    return (
+        Point(pairs, values, inverse, losses, value, residual, runaway) if value < np.inf else None
+    )
 
 
 def repair(objective: Objective, pairs: np.ndarray, values: np.ndarray) -> Point | None:

@@ -24,7 +24,7 @@ class Solution:
     kkt_residual : float
         The largest violation of the optimality conditions, free of units.
     converged : bool
-        Whether the residual is within the tolerance.
+        Whether the residual is within the tolerance, at a minimum that exists.
     iterations : int
         Sweeps over the variables plus Newton steps, or ADMM steps.
     lagrangian : array or None

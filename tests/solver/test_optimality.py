@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from mglasso import (
     check_group_kkt,
@@ -167,3 +169,21 @@ def test_a_minimum_that_does_not_exist_is_never_claimed(solve):
         fit = solve(sample(2, 4, 8), 0, 0)
     assert not fit.converged
     assert np.isfinite(fit.precision).all()
+
+
+@pytest.mark.parametrize("missing", [0, 1, 3])
+def test_a_dense_refit_of_real_collinear_data(missing):
+    values, labels = load_breast_cancer(return_X_y=True)
+    correlations = np.array([np.corrcoef(values[labels == label].T) for label in (0, 1)])
+    support = np.add.outer(range(30), range(30)) % 7 >= missing
+    certified(multiplicative_graphical_lasso, correlations, 0, 0, support=support)
+
+
+@both
+def test_a_large_fit_is_the_same_on_any_number_of_threads(solve):
+    covariances = sample(2, 100, 520, noise=2.0)
+    with threadpool_limits(1):
+        alone = solve(covariances, 0.5, 0.5)
+    assert np.count_nonzero(alone.theta) > 20 * 520  # dense enough to be swept in batches
+    with threadpool_limits(2):
+        assert_array_equal(certified(solve, covariances, 0.5, 0.5).precision, alone.precision)
