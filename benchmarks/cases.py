@@ -1,0 +1,99 @@
+"""The problems that are timed. Real files come from the folder that MGLASSO_MIRROR names."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+
+from mglasso.estimation.moments import standardise
+from mglasso.simulation import designs
+from mglasso.sources.load import load_dataset
+
+Blocks = list[np.ndarray]
+MIRROR = Path(os.environ.get("MGLASSO_MIRROR", "."))
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    blocks: Callable[[], Blocks]
+    alphas: tuple[float, float] = (0.2, 0.07)  # a sparse and a dense penalty, as correlations
+    fresh: bool = False  # first run after the solver was tuned
+
+
+def correlations(blocks: Blocks) -> np.ndarray:
+    """A column that is constant in a group counts as uncorrelated there."""
+    stack = np.array([scores.T @ scores / len(scores) for scores in map(standardise, blocks)])
+    np.einsum("lii->li", stack)[:] = 1
+    return stack
+
+
+def generated(precision: np.ndarray, n: int) -> Callable[[], Blocks]:
+    return partial(designs.draw, precision, n, 0)
+
+
+def corpus(name: str, groups: list[str], terms: int) -> Callable[[], Blocks]:
+    path = MIRROR / f"{name}-test-stemmed.txt"
+
+    def blocks() -> Blocks:
+        entry = {"corpus": str(path.resolve(strict=True)), "groups": groups, "terms": terms}
+        return load_dataset(entry, MIRROR).blocks()
+
+    return blocks
+
+
+def tcga() -> Blocks:
+    path = (MIRROR / "TCGA_BRCA_Agilent_hsa05224.tsv").resolve(strict=True)
+    entry = {"table": str(path), "group_by": "er_status_ihc", "groups": ["P", "N"]}
+    return load_dataset(entry, MIRROR).blocks()
+
+
+def probes(series: str, group_by: str, groups: list[str], count: int) -> Callable[[], Blocks]:
+    def blocks() -> Blocks:
+        path = (MIRROR / f"{series}_series_matrix.txt.gz").resolve(strict=True)
+        entry = {"geo": str(path), "group_by": group_by, "groups": groups, "annotation": False}
+        return load_dataset(entry | {"genes": {"most_variable": count}}, MIRROR).blocks()
+
+    return blocks
+
+
+def collinear(groups: int, n: int, p: int, noise: float) -> Blocks:
+    rng = np.random.default_rng(0)
+    return [rng.normal(size=(n, 1)) + noise * rng.normal(size=(n, p)) for _ in range(groups)]
+
+
+def bundled(name: str, groups: int) -> Blocks:
+    values, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
+    return [rows.to_numpy() for _, rows in pd.DataFrame(values).groupby(labels)][:groups]
+
+
+PAGES = ["student", "faculty"]
+TOPICS = ["earn", "acq", "crude", "trade", "money-fx"]
+LIVER = ["Liver Tumor Tissue", "Liver Non-Tumor Tissue"]
+JOINTS = ["rheumatoid arthritis", "osteoarthritis", "normal control"]
+
+CASES = [
+    Case("chain (generated)", generated(designs.chain(50), 300)),
+    Case("star (generated)", generated(designs.star(100), 300)),
+    Case("random (generated)", generated(designs.random(400), 400)),
+    Case("scale-free (generated)", generated(designs.scale_free(100, groups=5), 200)),
+    Case("collinear (generated)", partial(collinear, 3, 15, 20, 0.1), (0.1, 0.02)),
+    Case("WebKB", corpus("webkb", PAGES, 50)),
+    Case("WebKB", corpus("webkb", PAGES, 300)),
+    Case("WebKB", corpus("webkb", PAGES, 1000), (0.35, 0.15)),
+    Case("R8", corpus("r8", TOPICS, 50)),
+    Case("R8", corpus("r8", TOPICS[:2], 300)),
+    Case("R8", corpus("r8", TOPICS[:2], 1000), (0.35, 0.15)),
+    Case("TCGA", tcga),
+    Case("GSE14520", probes("GSE14520-GPL571", "tissue", LIVER, 200), (0.6, 0.3)),
+    Case("block (generated)", generated(designs.block(200, groups=3), 150), (0.25, 0.1), True),
+    Case("one factor (generated)", partial(collinear, 2, 100, 60, 0.4), (0.3, 0.05), True),
+    Case("breast cancer", partial(bundled, "breast_cancer", 2), (0.3, 0.05), True),
+    Case("digits", partial(bundled, "digits", 5), (0.3, 0.08), True),
+    Case("GSE55457", probes("GSE55457", "clinical status", JOINTS, 150), (0.6, 0.35), True),
+]
