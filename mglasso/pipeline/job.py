@@ -41,7 +41,7 @@ def run_job(call: str, log: Path) -> int:
         logger.error("%s %s:\n%s", _FAILED, log.with_suffix(""), explain(error))
         return 1
     except Exception:
-        logger.exception("mglasso failed. This is a bug: please report it with %s.", log)
+        logger.exception("%s %s:\nThis is a bug. Please report it.", _FAILED, log.with_suffix(""))
         return 1
     logger.info("Finished in %.2f s.", time.perf_counter() - started)
     return 0
