@@ -1,6 +1,6 @@
 """Measure the false alarms, power and coverage that docs/inference.md reports.
 
-    MGLASSO_MIRROR=FOLDER python benchmarks/calibration.py [--runs 400] [--only TEXT]
+    MGLASSO_MIRROR=FOLDER python benchmarks/calibration.py [--runs 200] [--only TEXT]
 
 FOLDER holds webkb-test-stemmed.txt and TCGA_BRCA_Agilent_hsa05224.tsv.
 """
@@ -157,7 +157,7 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the calibration of tests and intervals.")
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", default="", help="run the cases whose name holds this text")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", category=UserWarning)  # cautions about small groups

@@ -71,12 +71,12 @@ def _standardised_within_groups(dataset: Dataset) -> np.ndarray:
 def _ceilings(dataset: Dataset, network: Network) -> np.ndarray:
     """The (p, p) statistics from each group's own regressions, which cap the observed ones.
 
-    Pooled regressions can make an equal edge look different when a neighbouring edge differs.
-    A pair that is not in the network has a ceiling of 0, and so a p-value of 1.
+    Pooled regressions can make an equal edge look different when a neighbouring edge differs, and
+    so can heavier tails in one group. A pair outside the network has a ceiling of 0, so p = 1.
     """
     local = local_correlations(dataset, network)
     ceilings = np.zeros(network.precision.shape[1:])
-    ceilings[network.pairs] = heterogeneity(local.correlation, local.weight)
+    ceilings[network.pairs] = heterogeneity(local.correlation, 1 / local.variance)
     return ceilings
 
 
@@ -86,7 +86,7 @@ def _excess(dataset: Dataset, pooled: Network) -> float:
     This caps the observed sum, which heavier tails in a small group would otherwise inflate.
     """
     local = local_correlations(dataset, pooled)
-    freedom = np.maximum(np.count_nonzero(local.weight, axis=0) - 1, 0).sum()
+    freedom = np.maximum(np.isfinite(local.variance).sum(axis=0) - 1, 0).sum()
     return heterogeneity(local.correlation, 1 / local.variance).sum() / max(freedom, 1)
 
 

@@ -40,18 +40,17 @@ class Neighbourhoods:
 class LocalCorrelations:
     """Each edge's correlation given its neighbours, from each group alone: (L, edges) arrays.
 
-    Where a group cannot estimate it, the correlation and its weight are 0 and its variance is ∞.
+    Where a group cannot estimate it, the correlation is 0 and its variance is ∞.
     """
 
     correlation: np.ndarray
-    weight: np.ndarray  # the inverse variance of Fisher's z, for independent Gaussian samples
     variance: np.ndarray  # of Fisher's z, whatever the tails, with subjects as clusters
 
 
 def local_correlations(dataset: Dataset, network: Network) -> LocalCorrelations:
     edges = np.transpose(network.pairs)
     subject = subject_index(dataset)
-    estimates = np.empty((len(dataset.groups), len(edges), 3))
+    estimates = np.empty((len(dataset.groups), len(edges), 2))
     for l, block in enumerate(dataset.blocks()):
         regressions = Neighbourhoods(standardise(block), network)
         cluster = np.unique(subject[dataset.group_index == l], return_inverse=True)[1]
@@ -62,8 +61,8 @@ def local_correlations(dataset: Dataset, network: Network) -> LocalCorrelations:
 
 def _estimate(
     regressions: Neighbourhoods, edge: np.ndarray, cluster: np.ndarray
-) -> tuple[float, float, float]:
-    unknown = 0.0, 0.0, np.inf
+) -> tuple[float, float]:
+    unknown = 0.0, np.inf
     n, clusters = len(cluster), cluster.max() + 1
     spent = len(regressions.neighbours(*edge)) + 3  # degrees of freedom
     if n <= spent or clusters < 2:
@@ -78,4 +77,4 @@ def _estimate(
     totals = np.bincount(cluster, influence)
     sandwich = totals @ totals / n**2 * clusters / max(clusters - spent, 1)
     # The sandwich is too small as often as not in small groups, so Fisher's variance is its floor.
-    return correlation, n - spent, max(sandwich, 1 / (n - spent))
+    return correlation, max(sandwich, 1 / (n - spent))
