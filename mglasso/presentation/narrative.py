@@ -1,8 +1,8 @@
 """The report's prose: what was found, why it may be little, and how it was done."""
 
 import math
-from importlib.metadata import version
 
+from mglasso import __version__
 from mglasso.dataset import Dataset
 from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
@@ -11,7 +11,10 @@ from mglasso.presentation.wording import counted, group_sizes
 
 _FEW_EDGES = 0.25  # per variable; below this, most variables have none
 _REPEATS = "Tuning allowed for a subject's samples in one group not being independent."
-_RIDGE = "For the refit, singular correlation matrices were moved slightly towards the identity."
+_RIDGE = (
+    "For the refit, singular correlation matrices were moved towards the identity by the weight "
+    "of one more sample, which weakens their edges a little."
+)
 
 
 def why_so_few_edges(network: Network) -> list[str]:
@@ -48,8 +51,9 @@ def _reason(network: Network) -> str:
     price = math.log(total) + 4 * settings.ebic_gamma * math.log(len(network.variables))
     weakest = math.sqrt(-math.expm1(-price / total))
     return (
-        f"With {counted(total, 'sample')} and so many pairs to choose from, an edge needs a "
-        f"partial correlation of about {weakest:.2f} or more to be told from chance. {remedy}"
+        f"With {counted(total, 'sample')} and so many pairs to choose from, two variables must "
+        f"correlate by about {weakest:.2f} or more to be told from chance. (An edge's reported "
+        f"strength can be less, since it allows for all the other edges.) {remedy}"
     )
 
 
@@ -81,7 +85,7 @@ def _has_repeats(dataset: Dataset) -> bool:
 
 
 def _estimator(settings: FitSettings, groups: int) -> str:
-    software = f"mglasso {version('mglasso')}"
+    software = f"mglasso {__version__}"
     if groups == 1:
         return f"The network was estimated by the graphical lasso in {software}."
     method = {
@@ -153,7 +157,9 @@ def describe_inference(network: Network, findings: Findings) -> str:
             "fitted to the pooled samples, and the groups' Fisher-z correlations were compared. "
             "The q-values control the false discovery rate by Benjamini and Hochberg's rule. The "
             "test of the whole network joins, by Bonferroni's rule, a permutation test of the "
-            "summed edge statistics and the smallest q-value.",
+            "summed edge statistics and the smallest q-value. The tests take the groups' "
+            "distributions to be alike in shape: a small group with much heavier tails than the "
+            "others can raise false alarms.",
             *findings.network_test["notes"],
         ]
     return " ".join(sentences)

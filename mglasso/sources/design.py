@@ -13,6 +13,7 @@ from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal
 from mglasso.sources.names import (
     NO_LABEL,
+    NO_VALUE,
     as_list,
     commonest_spellings,
     listing,
@@ -38,15 +39,15 @@ class Design:
         """Each sample's position in `groups`, once the groups are known to be large enough."""
         sizes = Counter(self.group_of[sample] for sample in samples)
         if small := [group for group in self.groups if sizes[group] < MIN_GROUP_SIZE]:
-            large = [group for group in self.groups if group not in small]
+            large = [group for group in self.groups if sizes[group] >= MIN_GROUP_SIZE]
             remedy = (
                 f"Leave them out with groups: [{listing(large)}], or"
                 if len(large) > 1
-                else "Add samples, or"
+                else "Group by another field, add samples, or"
             )
             raise InputError(
                 f"A group needs at least {MIN_GROUP_SIZE} usable samples, and these have fewer: "
-                f"{listing(f'{group} ({sizes[group]})' for group in small)}. "
+                f"{listing((f'{group} ({sizes[group]})' for group in small), 10)}. "
                 f"{remedy} merge groups with groups: {{name: [value, value]}}."
             )
         position = {group: index for index, group in enumerate(self.groups)}
@@ -79,18 +80,30 @@ def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
         group_of = {sample: group for sample, group in group_of.items() if sample in known}
     subject_of = None
     if entry.get("subject") is not None:
-        known = _labels(samples, group_of, entry["subject"])
-        subject_of = {sample: known.get(sample, f"only {sample}") for sample in group_of}
-        alone = [sample for sample in group_of if sample not in known]
-        journal.notes.append(
-            f"The samples come from {len(set(subject_of.values()))} subjects, going by "
-            f"{field_name(entry['subject'])}."
-            + f" These name none and count as their own: {listing(alone)}."
-            * bool(alone)
-        )
+        subject_of = _subjects(samples, group_of, entry["subject"], journal)
     design = Design(groups, group_of, subject_of, covariates)
     design.group_index(list(group_of))
     return design
+
+
+def _subjects(
+    samples: Samples, group_of: dict[str, str], setting: Any, journal: Journal
+) -> dict[str, str]:
+    field, labels = field_name(setting), _labels(samples, group_of, setting)
+    known = {sample: label for sample, label in labels.items() if plain(label) not in NO_VALUE}
+    subject_of = {sample: known.get(sample, f"only {sample}") for sample in group_of}
+    sizes = Counter(group_of.values())
+    for (group, subject), count in Counter((g, subject_of[s]) for s, g in group_of.items()).items():
+        if count == sizes[group] > 1:
+            raise InputError(
+                f"By {field}, all samples of {group} come from one subject, {subject}. The key "
+                "subject takes the field that names each sample's patient, donor or animal."
+            )
+    note = f"The samples come from {len(set(subject_of.values()))} subjects, going by {field}."
+    if alone := [sample for sample in group_of if sample not in known]:
+        note += f" These name none and count as their own: {listing(alone)}."
+    journal.notes.append(note)
+    return subject_of
 
 
 def _filtered(samples: Samples, entry: Entry, journal: Journal) -> list[str]:
@@ -172,7 +185,7 @@ def _assign_groups(
     if len(groups) < 2:
         raise InputError(
             f"Two or more groups are needed, but '{field}' gives only: {listing(groups)}. "
-            "Check group_by and groups."
+            "Check group_by and groups. A label such as NA is missing unless groups lists it."
         )
     for name in names:
         if values.get(name) not in group_for:

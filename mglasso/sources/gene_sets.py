@@ -63,7 +63,7 @@ def read_gmt(path: Path, wanted: list[str]) -> dict[str, list[Gene]]:
             raise unknown("gene set", name, titles, path.name)
         if len(found) > 1:
             raise InputError(f"'{name}' fits several sets in {path.name}: {listing(found, 5)}.")
-        chosen[found[0].split("%")[0]] = [_gene([gene]) for gene in sets[found[0]]]
+        chosen[f"the set {found[0].split('%')[0]}"] = [_gene([gene]) for gene in sets[found[0]]]
     return chosen
 
 
@@ -93,7 +93,8 @@ def wanted_genes(
     elif settings.get("sets"):
         raise InputError("genes.sets names sets in a GMT file, so genes.gmt must name that file.")
     if settings.get("list") is not None:
-        sets["a list"] = read_gene_list(settings["list"])
+        path = local_path(settings["list"])
+        sets[path.name if path else "the list in the config"] = read_gene_list(settings["list"])
     genes = [gene for members in sets.values() for gene in members if gene.entrez or gene.symbol]
     origin = " and ".join(sets)
     if settings.get("only") is not None:
@@ -120,7 +121,7 @@ def select_genes(
     absent = {}
     for gene in genes:
         keys = [key for key in (gene.entrez, plain(gene.symbol)) if key]
-        if rows := [row_of[key] for key in keys if key in row_of]:
+        if rows := [row_of[key] for key in (gene.entrez, gene.symbol, *keys) if key in row_of]:
             if rows[0] not in found or gene.symbol:
                 found[rows[0]] = gene
         else:

@@ -96,13 +96,15 @@ def _load_measurements(
         journal.drop("variable", unexpressed, "too few reads")
     count = min(filter(None, [first, most_variable, len(data.variables)]), default=0)
     check_variable_count(count, len(design.groups), "Choose some, as with most_variable: 500.")
-    if first:
-        journal.notes.append(f"The variables were cut to the first {first}.")
-    if most_variable:
+    offered = len(data.variables)
+    data = clean(data, design, journal, first, most_variable)
+    if first and first < offered:
+        journal.notes.append(f"The {offered:,} variables were cut to the first {first}.")
+    if most_variable and most_variable < min(offered, first or offered):
         journal.notes.append(
-            f"The variables were cut to the {most_variable} that vary most within groups."
+            f"The {most_variable} variables that vary most within groups were kept."
         )
-    return clean(data, design, journal, first, most_variable), design, modules
+    return data, design, modules
 
 
 def _on_log_scale(

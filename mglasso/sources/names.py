@@ -11,6 +11,7 @@ from mglasso.errors import InputError
 
 # "none" and "-" are real labels: no treatment, a negative test.
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
+NO_VALUE = NO_LABEL | {"none", "<na>", "-", "--", "–", "—", ".", "?", "n.a.", "missing"}
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
 
 

@@ -13,8 +13,8 @@ from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import listing, plain, unknown
 from mglasso.sources.samples import Samples
 from mglasso.sources.tables import layout
-from mglasso.sources.tables.identifiers import name_rows
-from mglasso.sources.tables.sheet import add_columns, aliases, best_column, join_sheet
+from mglasso.sources.tables.identifiers import name_rows, without_copied_rows
+from mglasso.sources.tables.sheet import add_columns, aliases, join_sheet, key_column
 from mglasso.sources.tables.table import Table, read_table
 
 Study = tuple[Samples, Callable[[], Measurements]]
@@ -48,8 +48,9 @@ def open_table(path: Path, entry: Entry, journal: Journal) -> Study:
     table = read_table(path, entry.get("worksheet"))
     if sheet_path := local_path(entry.get("sample_sheet")):
         sheet = read_table(sheet_path)
-        key, in_header = best_column(sheet, set(map(plain, table.header)))
-        if in_header > 1:
+        key, in_header = key_column(sheet, {name: name for name in map(plain, table.header)})
+        # Numbers in a sheet may match a few of the Entrez IDs in a header by chance.
+        if in_header > max(1, min(len(sheet.cells), len(table.header)) / 4):
             listed = set(map(plain, sheet.cells[:, key].tolist())) - {""}
             return _samples_in_columns(table, listed, entry, journal)
     return _samples_in_rows(table, entry, journal)
@@ -62,6 +63,7 @@ def _samples_in_columns(table: Table, listed: set[str], entry: Entry, journal: J
 
 
 def _samples_in_rows(table: Table, entry: Entry, journal: Journal) -> Study:
+    table = without_copied_rows(table, journal)
     used = set(map(plain, fields_used(entry)))
     described = [column for column, name in enumerate(table.header) if plain(name) in used]
     samples = Samples(table.name, name_rows(table, entry.get("id_column"), described))

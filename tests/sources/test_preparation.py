@@ -169,7 +169,7 @@ def test_gmt_sets_add_up_and_only_names_genes_outright(load_table, write):
     assert load_table(frame(), genes=genes).variables == ["p1", "p2", "p4"]
     dataset = load_table(frame(), genes=genes | {"only": ["p1", "p5"]})
     assert dataset.variables == ["p1", "p5"]
-    assert "1 of which are in Wnt and Notch" in dataset.notes[0]
+    assert "1 of which are in the set Wnt and the set Notch" in dataset.notes[0]
     for sets, cause in [("Wmt", "It has: Wnt, Notch"), (None, "Choose"), ("db", "several")]:
         with pytest.raises(InputError, match=cause):
             load_table(frame(), genes={"gmt": gmt, "sets": sets})

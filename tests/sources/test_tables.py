@@ -46,6 +46,9 @@ SAVED = {
     "R's write.table": frame().to_csv(sep=" ", quoting=2, index_label=False),
     "pandas' index": frame().to_csv(),
     "notes": frame(notes=["fine, really", ""] * 10),
+    "jottings beside the table": frame(**{"": ["check", "3.2", *[""] * 18]}),
+    "rows pasted twice": pd.concat([frame(), frame()[:3]]),
+    "nameless rows pasted twice": pd.concat([frame(), frame()[:3]]).drop(columns="sample"),
 }
 
 
@@ -67,6 +70,17 @@ def test_a_label_merged_down_a_column_holds_for_each_row(load, tmp_path):
     assert list(load(table=path, group_by="status").sample_sizes) == [10, 10]
 
 
+def test_a_stray_cell_far_from_the_table_is_refused_before_it_fills_memory(load, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "t.xlsx", engine="openpyxl") as book:
+        frame().to_excel(book, sheet_name="data")
+        book.sheets["data"]["XFD1048576"].number_format = "0.0"
+    assert_clean(load(table=path, group_by="status"))
+    with pd.ExcelWriter(path, engine="openpyxl", mode="a") as book:
+        book.sheets["data"]["XFD1048576"] = 1
+    with pytest.raises(InputError, match=r"column XFD and row 1,048,576.*687.2 GB"):
+        load(table=path, group_by="status")
+
+
 def test_one_of_several_worksheets_must_be_named(load, tmp_path):
     with pd.ExcelWriter(path := tmp_path / "t.xlsx") as book:
         frame(p1=0).to_excel(book, sheet_name="old")
@@ -86,6 +100,7 @@ SCATTERED = np.random.default_rng(0).choice(10**6, 20, replace=False)
         ("subject_no", 7, SCATTERED),
         ("sample id", 3, SCATTERED / 10),
         ("Kennung", 0, SCATTERED),
+        ("accession", 3, SCATTERED),
         ("X", 5, np.arange(20)[::-1]),
     ],
 )
@@ -94,6 +109,15 @@ def test_an_id_column_is_never_a_variable(load_table, name, position, numbers):
     table.insert(position, name, numbers)
     assert_clean(dataset := load_table(table))
     assert changes(dataset)[name] == "identifies samples"
+
+
+def test_an_id_column_may_follow_the_groups(load_table):
+    assert_clean(load_table(frame(Kennung=SCATTERED)[["status", "Kennung", *PROBES]]))
+
+
+def test_equal_rows_of_a_few_whole_numbers_are_different_samples(load_table):
+    table = frame()[["status"]].assign(x=np.arange(20) % 3, y=np.arange(20) % 5 // 2)
+    assert len(load_table(table).samples) == 20
 
 
 def test_measurements_that_resemble_ids_are_kept(load_table):
@@ -188,6 +212,49 @@ def test_a_missing_file_and_keys_of_no_use_are_named(load, load_table):
 )
 def test_a_sample_sheet_is_matched_by_name_in_either_layout(load_table, write, text):
     assert_clean(load_table(text, sample_sheet=write("sheet.csv", SHEET)))
+
+
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+def test_numbered_samples_are_not_matched_by_row_numbers(load_table, write, layout):
+    numbered = frame(sample=np.random.default_rng(0).permutation(20))
+    values = numbered.drop(columns="status")
+    text = (values if layout == "rows" else values.set_index("sample").T).to_csv()
+    sheet = numbered[["sample", "status"]].sample(frac=1, random_state=1, ignore_index=True)
+    assert_clean(load_table(text, sample_sheet=write("s.csv", sheet.to_csv())))
+    unclear = write("s.csv", sheet.rename(columns={"sample": "tube"}).to_csv())
+    with pytest.raises(InputError, match=r"could name the samples.*column 1, tube"):
+        load_table(text, sample_sheet=unclear)
+
+
+def test_entrez_ids_in_the_header_are_not_taken_for_samples(load_table, write):
+    table = frame().drop(columns="status").assign(**{str(30 + k): VALUES[0] ** k for k in range(9)})
+    sheet = frame(age=[30, 31, *range(50, 68)])[["sample", "status", "age"]].to_csv(index=False)
+    assert load_table(table, sample_sheet=write("s.csv", sheet)).samples == SAMPLES
+
+
+@pytest.mark.parametrize("name", ["NA", "---", "1-Mar"])
+def test_rows_that_share_a_placeholder_or_a_date_are_not_averaged(load_table, write, name):
+    text = WIDE.rename({"p1": name, "p2": name}).to_csv()
+    dataset = load_table(text, sample_sheet=write("s.csv", SHEET))
+    assert dataset.variables[:2] == [f"{name} (row 2)", f"{name} (row 3)"]
+    assert_array_equal(dataset.values, VALUES.T)
+
+
+def test_a_listed_gene_is_the_column_spelt_exactly_so(load_table):
+    dataset = load_table(frame(P1=VALUES[0] ** 2), genes={"list": ["p1", "p2"]})
+    assert dataset.variables == ["p1", "p2"]
+
+
+def test_placeholders_name_no_subject_and_a_group_is_none(load_table):
+    table = frame(patient=["-"] * 10 + list("aabbccddee"))
+    assert len(set(load_table(table, subject="patient").subjects)) == 15
+    with pytest.raises(InputError, match="all samples of tumour come from one subject"):
+        load_table(table, subject="status")
+
+
+def test_a_cut_is_reported_only_if_it_was_made(load_table):
+    assert "The 3 variables" in load_table(CLEAN, genes={"most_variable": 3}).notes[-1]
+    assert load_table(CLEAN, genes={"most_variable": 9}).notes == load_table(CLEAN).notes
 
 
 def test_samples_on_one_side_only_are_reported(load_table, write):

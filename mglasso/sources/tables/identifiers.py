@@ -3,10 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from mglasso.errors import InputError
+from mglasso.sources.measurements import Journal
 from mglasso.sources.names import listing, words
 from mglasso.sources.tables.table import Table
 
@@ -14,9 +16,10 @@ _UNIT = "sample|subject|patient|participant|donor|case|record|row|animal|mouse|s
 _SURE_NAME = re.compile(
     rf"(.* )?(id|identifier|barcode|mrn)|id .*|({_UNIT}|u?subj|pat|pt|study|[efi])id"
 )
-_LIKELY_NAME = re.compile(
-    rf"|index|no|nr|number|#|unnamed \d+|({_UNIT}) ?(no|nr|num|number|code|name|#)?"
-)
+_ROW_NUMBERS = re.compile(r"|index|no|nr|number|#|unnamed \d+")
+_LIKELY_NAME = re.compile(rf"accession|({_UNIT}) ?(no|nr|num|number|code|name|#)?")
+_FRACTION = re.compile(r"\d[.,]0*[1-9]")
+_TELLING_FRACTIONS = 5
 
 
 def name_rows(table: Table, id_column: str | None, described: Collection[int] = ()) -> list[str]:
@@ -29,7 +32,10 @@ def name_rows(table: Table, id_column: str | None, described: Collection[int] = 
                 "own name. Samples of one subject are tied together with the key subject."
             )
         return or_row_numbers(names, table)
-    for column, title in enumerate(table.header):
+    columns = list(enumerate(table.header))
+    if _ROW_NUMBERS.fullmatch(" ".join(words(table.header[0]))) and numbers_rows(table):
+        columns.append(columns.pop(0))  # what R and pandas add is the last resort
+    for column, title in columns:
         if _is_id_name(title) or (column == 0 and column not in described):
             names = table.cells[:, column].tolist()
             given = list(filter(None, names))
@@ -39,18 +45,40 @@ def name_rows(table: Table, id_column: str | None, described: Collection[int] = 
     return or_row_numbers([""] * len(table.cells), table)
 
 
+def without_copied_rows(table: Table, journal: Journal) -> Table:
+    """Drop rows that were pasted twice. An ID or several fractions rule out a coincidence."""
+    ids = [column for column, title in enumerate(table.header) if _is_id_name(title)]
+    first: dict[int, int] = {}
+    kept = []
+    for row, cells in enumerate(table.cells):
+        earlier = first.setdefault(hash(tuple(cells.tolist())), row)
+        if earlier < row and (any(cells[ids].tolist()) or _fractions(cells) >= _TELLING_FRACTIONS):
+            number, original = table.row_numbers[row], table.row_numbers[earlier]
+            journal.drop("sample", [f"row {number}"], f"a second copy of row {original}")
+        else:
+            kept.append(row)
+    if len(kept) == len(table.cells):
+        return table
+    return replace(table, cells=table.cells[kept], row_numbers=[table.row_numbers[r] for r in kept])
+
+
+def _fractions(cells: np.ndarray) -> int:
+    return sum(bool(_FRACTION.search(cell)) for cell in set(cells.tolist()))
+
+
 def or_row_numbers(names: list[str], table: Table) -> list[str]:
     return [name or f"row {number}" for name, number in zip(names, table.row_numbers, strict=True)]
 
 
 def _is_id_name(title: str) -> bool:
-    return any(name.fullmatch(" ".join(words(title))) for name in (_SURE_NAME, _LIKELY_NAME))
+    patterns = (_SURE_NAME, _LIKELY_NAME, _ROW_NUMBERS)
+    return any(pattern.fullmatch(" ".join(words(title))) for pattern in patterns)
 
 
 def is_identifier(title: str, values: np.ndarray, *, guess: bool, leads_fractions: bool) -> bool:
     """By its name or, if a guess is wanted, by whole numbers that look like no measurement.
 
-    `leads_fractions` says that this is the first column and that most others hold fractions.
+    `leads_fractions` says that only the groups precede this column and most others hold fractions.
     """
     if _SURE_NAME.fullmatch(" ".join(words(title))):
         return True
@@ -58,10 +86,16 @@ def is_identifier(title: str, values: np.ndarray, *, guess: bool, leads_fraction
     if not guess or (numbers % 1).any():
         return False
     is_distinct = len(np.unique(numbers)) == len(numbers) > 0
-    return _is_id_name(title) or (is_distinct and (leads_fractions or counts_rows(numbers)))
+    return _is_id_name(title) or (is_distinct and (leads_fractions or _counts_rows(numbers)))
 
 
-def counts_rows(numbers: np.ndarray) -> bool:
+def numbers_rows(table: Table) -> bool:
+    """Whether the first column could be row numbers."""
+    cells = table.cells[:, 0]
+    return bool(np.strings.isdecimal(cells).all()) and _counts_rows(cells.astype(float))
+
+
+def _counts_rows(numbers: np.ndarray) -> bool:
     """Whether these could be row numbers, perhaps shuffled or with some rows deleted."""
     is_rising = (np.diff(numbers) > 0).all()
     return bool(np.ptp(numbers) < len(numbers) * (3 if is_rising else 1))

@@ -11,7 +11,7 @@ from mglasso.errors import InputError
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing, plain, tidy
-from mglasso.sources.tables.identifiers import counts_rows, is_identifier, or_row_numbers
+from mglasso.sources.tables.identifiers import is_identifier, numbers_rows, or_row_numbers
 from mglasso.sources.tables.numeric import locate, read_numbers
 from mglasso.sources.tables.table import Table
 
@@ -19,6 +19,8 @@ from mglasso.sources.tables.table import Table
 _SUMMARY = re.compile(
     r"(grand )?totals?|sum|mean|average|__\w+|n_(unmapped|multimapping|nofeature|ambiguous)"
 )
+# Placeholders, and the dates that a spreadsheet makes of both MARC1 and MARCH1.
+_NO_NAME = re.compile(r"[-.?]+|#?n/?a|nan|null|none|\d\d?-[a-z]{3}|\d{4}-\d\d-\d\d.*")
 
 
 def samples_in_rows(
@@ -34,7 +36,7 @@ def samples_in_rows(
     fractional = sum((np.nan_to_num(row) % 1).any() for row in values)
     kept = []
     for position, column in enumerate(columns):
-        leads = column == 0 and fractional > (len(columns) - 1) / 2
+        leads = position == 0 and fractional > (len(columns) - 1) / 2
         title = table.header[column]
         if is_identifier(title, values[position], guess=given is None, leads_fractions=leads):
             journal.drop("variable", [table.label(column)], "identifies samples")
@@ -42,6 +44,8 @@ def samples_in_rows(
                 _note_repeats(table, column, journal)
         elif _mostly_text(values[position], is_text[position]):
             journal.drop("variable", [table.label(column)], "holds text, not numbers")
+        elif not title:
+            journal.drop("variable", [table.label(column)], "has no heading")
         else:
             _check_numbers(table, column, values[position], is_text[position])
             kept.append(position)
@@ -98,10 +102,20 @@ def variables_in_rows(
     samples = [table.header[columns[position]] for position in kept]
     if repeated := [name for name, count in Counter(map(plain, samples)).items() if count > 1]:
         raise InputError(f"{table.name} has several columns for {listing(repeated)}. Keep one.")
-    names = or_row_numbers([tidy(name) for name in table.cells[:, key].tolist()], table)
+    names = _variable_names(table, key)
     is_summary = np.array([bool(_SUMMARY.fullmatch(name.lower())) for name in names])
     journal.drop("variable", compress(names, is_summary), "sums up other rows")
     return Measurements(values[kept].T, names, samples).rows(np.flatnonzero(~is_summary))
+
+
+def _variable_names(table: Table, column: int) -> list[str]:
+    """Rows of one name are averaged later, so those that share a false name get their number."""
+    names = or_row_numbers([tidy(name) for name in table.cells[:, column].tolist()], table)
+    counts = Counter(names)
+    return [
+        f"{name} (row {number})" if counts[name] > 1 and _NO_NAME.fullmatch(plain(name)) else name
+        for name, number in zip(names, table.row_numbers, strict=True)
+    ]
 
 
 def _name_column(table: Table, listed: Collection[str], given: str | None) -> int:
@@ -111,11 +125,4 @@ def _name_column(table: Table, listed: Collection[str], given: str | None) -> in
     others = [column for column, name in enumerate(table.header) if plain(name) not in listed]
     if not others:
         raise InputError(f"{table.name} has no column that names its variables. Add one.")
-    cells = table.cells[:, 0]
-    if (
-        others[:2] == [0, 1]
-        and np.strings.isdecimal(cells).all()
-        and counts_rows(cells.astype(float))
-    ):
-        return 1
-    return others[0]
+    return 1 if others[:2] == [0, 1] and numbers_rows(table) else others[0]

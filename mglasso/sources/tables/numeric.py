@@ -6,11 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mglasso.errors import InputError
-from mglasso.sources.names import NO_LABEL
+from mglasso.sources.names import NO_VALUE
 from mglasso.sources.tables.rows import EITHER_WAY
 from mglasso.sources.tables.table import Table
 
-_MISSING = NO_LABEL | {"none", "<na>", "-", "--", "–", "—", ".", "?", "n.a.", "missing"}
 _OTHER_MARK = {".": ",", ",": "."}
 _NUMBER = {
     mark: re.compile(
@@ -93,7 +92,7 @@ def _shows(table: Table, mark: str) -> bool:
 
 
 def _number(cell: str, readings: dict[str, str]) -> float | None:
-    if cell.casefold() in _MISSING:
+    if cell.casefold() in NO_VALUE:
         return np.nan
     text = cell.replace("−", "-").removesuffix("%").rstrip()
     marks = ".,"

@@ -20,6 +20,10 @@ _DELIMITERS = "\t;,| "
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET_START = b"PAR1"
 _BYTES_PER_CELL = 8
+_WORKSHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_MOST_BLANK_CELLS = 10**7
+_BYTES_PER_SHEET_CELL = 40
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole document
 
 
@@ -77,6 +81,8 @@ def _workbook_rows(path: Path, worksheet: Any) -> Iterator[Row]:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 check_size(path.name, sum(member.file_size for member in archive.infolist()))
+                for member in filter(_WORKSHEET.fullmatch, archive.namelist()):
+                    _check_extent(path, archive.read(member))
         with path.open("rb") as file:
             book = load_workbook(file)
         if worksheet is not None:
@@ -99,6 +105,22 @@ def _workbook_rows(path: Path, worksheet: Any) -> Iterator[Row]:
             row[left : left + 1] = rows[top][left : left + 1]
     for number, row in enumerate(rows, 1):
         yield number, [_text(cell) for cell in row]
+
+
+def _check_extent(path: Path, sheet: bytes) -> None:
+    """A sheet is read as one rectangle, so a stray cell far from the table could fill memory."""
+    filled, columns, rows = 0, {b"A"}, b"1"
+    for cell in _FILLED_CELL.finditer(sheet):
+        filled, rows = filled + 1, cell[2]
+        columns.add(cell[1])
+    last = max(columns, key=lambda letters: (len(letters), letters))
+    width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last)))
+    if (area := width * int(rows)) > _MOST_BLANK_CELLS + 10 * filled:
+        raise InputError(
+            f"A sheet of {path} has {filled:,} filled cells but reaches column {last.decode()} and "
+            f"row {int(rows):,}, so it would need about {area * _BYTES_PER_SHEET_CELL / 1e9:,.1f} "
+            "GB of memory. Delete the stray cells out there, or copy the table to a new workbook."
+        )
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:

@@ -1,7 +1,8 @@
 """Columns that describe samples, and sample sheets, which are matched to the data by name."""
 
+import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from mglasso.sources.measurements import Journal
 from mglasso.sources.names import listing, plain
 from mglasso.sources.samples import Samples
 from mglasso.sources.tables.table import Table, read_table
+
+_RIVAL_SHARE = 0.75
+_KEY_NAME = re.compile(r"sample([ _.]?(id|name|no|number))?")
 
 
 def add_columns(samples: Samples, table: Table, names: list[str], columns: Collection[int]) -> None:
@@ -25,11 +29,13 @@ def join_sheet(samples: Samples, entry: Entry, journal: Journal) -> None:
         return
     sheet = read_table(path)
     lookup = aliases(samples)
-    key, matched = best_column(sheet, lookup)
+    key, matched = key_column(sheet, lookup)
     if not matched:
         raise InputError(
             f"No column of {path.name} holds the names of the samples in {samples.source}, which "
-            f"are {listing(samples.names, 5)}. A table's id_column says where it has those names."
+            f"are taken to be {listing(samples.names, 5)}. Spell them alike in both files: R, for "
+            "one, turns 1-a into X1.a. If a table's samples are its rows, id_column says which "
+            "column names them; if they are its columns, its header must."
         )
     listed = sheet.cells[:, key].tolist()
     strangers = [name for name in listed if name and plain(name) not in lookup]
@@ -55,10 +61,26 @@ def aliases(samples: Samples) -> dict[str, str]:
     return {title: name for title, name in titles if counts[title] == 1} | names
 
 
-def best_column(sheet: Table, names: Collection[str]) -> tuple[int, int]:
-    """The column that holds the most of the plain names, and how many."""
-    counts = [
-        sum(name in names for name in set(map(plain, column.tolist())) - {""})
-        for column in sheet.cells.T
+def key_column(sheet: Table, lookup: Mapping[str, str]) -> tuple[int, int]:
+    """The column that names the most samples, and how many. `lookup` has their plain names.
+
+    Numbered samples also match a column of row numbers, which would give each another's group.
+    """
+    found = [[lookup.get(plain(cell), "") for cell in column.tolist()] for column in sheet.cells.T]
+    counts = [len(set(names) - {""}) for names in found]
+    best = int(np.argmax(counts))
+    rivals = [
+        column
+        for column, names in enumerate(found)
+        if counts[column] >= _RIVAL_SHARE * counts[best] > 1
+        and any("" != own != other != "" for own, other in zip(names, found[best], strict=True))
     ]
-    return int(np.argmax(counts)), max(counts)
+    if rivals:
+        headed = [c for c in (best, *rivals) if _KEY_NAME.fullmatch(plain(sheet.header[c]))]
+        if len(headed) != 1:
+            raise InputError(
+                f"Several columns of {sheet.name} could name the samples, and they disagree: "
+                f"{listing(map(sheet.label, (best, *rivals)))}. Head only the right one 'sample'."
+            )
+        best = headed[0]
+    return best, counts[best]
