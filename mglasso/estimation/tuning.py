@@ -20,6 +20,7 @@ from mglasso.solver.solution import Solution
 
 _EBIC_RATIO, _CV_RATIO = 0.85, 0.7  # of one λ to the one before
 _EBIC_COLUMNS = (0, -1, -2, -3, 1, 2, 3, 4, 5)  # its valley may cross only a few values of μ
+_FAR_BELOW_NOISE = 0.25
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ def _search_by_ebic(problem: Problem, moments: Moments, settings: FitSettings) -
     largest = np.abs(np.triu(moments.correlations, k=1)).max(initial=noise)
     for across in _EBIC_COLUMNS:
         search.descend(math.ceil(math.log(noise / largest, grid.ratio)), across)
+        if grid.ratio ** search.best.position[0] * largest < _FAR_BELOW_NOISE * noise:
+            break  # the valley is found, and each further descent to it would be slow
     search.explore()
     return search
 

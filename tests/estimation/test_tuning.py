@@ -51,6 +51,19 @@ def test_papers_ebic_is_its_formula_and_no_grid_point_is_much_lower():
     assert chosen(network)["score"] <= lowest + 1
 
 
+def test_papers_ebic_descends_only_once_to_a_minimum_far_below_the_noise():
+    rng = np.random.default_rng(0)
+    blocks = rng.normal(size=(2, 300, 1)) + 0.1 * rng.normal(size=(2, 300, 4))
+    network = fit_network(blocks, FitSettings(tuning="ebic"))
+    assert len({r["mu"] for r in network.path if r["lam"] == network.path[1]["lam"]}) == 1
+    lowest = min(
+        paper_ebic(fit_network(blocks, FitSettings(lam=lam, c2=c2)), blocks)
+        for lam in 10.0 ** np.arange(-5, 1)
+        for c2 in 4.0 ** np.arange(-3, 4, 2)
+    )
+    assert chosen(network)["score"] <= lowest + 1
+
+
 def test_refit_ebic_of_one_edge_is_its_corrected_likelihood_ratio():
     network = fit_covariances([[[1, 0.5], [0.5, 1]], [[1, 0.3], [0.3, 1]]], [100, 50])
     explained = -97.5 * np.log(1 - 0.5**2) - 47.5 * np.log(1 - 0.3**2)
