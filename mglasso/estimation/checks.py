@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mglasso.errors import InputError
 from mglasso.estimation.moments import Moments, Rows
@@ -12,6 +13,7 @@ from mglasso.solver.problem import MAX_VARIABLES
 
 SMALL_GROUP = 30
 _MOST_LISTED = 10
+_MISSING = {"None", "nan", "<NA>"}
 _TOLERANCE = 1e-6  # in correlations, for rounding in covariances that were made elsewhere
 
 
@@ -45,10 +47,25 @@ def name_axes(
     return Names(_distinct(labels, len(shapes), "group"), _distinct(variables, p, "variable"))
 
 
+def number_subjects(subjects: Sequence[ArrayLike], names: Names) -> list[np.ndarray]:
+    """Number each group's subjects from 0. Missing labels would pass for one subject's."""
+    if len(subjects) != len(names.groups):
+        raise InputError(f"Give a list of subjects for each of the {len(names.groups)} groups.")
+    for group, labels in zip(names.groups, subjects, strict=True):
+        if not _MISSING.isdisjoint(map(str, np.ravel(labels).tolist())):
+            raise InputError(f"Some samples of '{group}' lack a subject. Give each sample one.")
+    return [np.unique(labels, return_inverse=True)[1] for labels in subjects]
+
+
 def check_samples(groups: list[Rows], settings: FitSettings, names: Names) -> None:
     _check_sizes([len(rows.values) for rows in groups], settings, names)
     for group, (values, subjects) in zip(names.groups, groups, strict=True):
         _require(np.isfinite(values).all(axis=0), "missing or infinite values", group, names)
+        if _is_symmetric(values):
+            raise InputError(
+                f"Group '{group}' is a symmetric matrix, not samples. "
+                "Give covariances to fit_covariances."
+            )
         if len(subjects) != len(values):
             raise InputError(f"Give a subject for each of the {len(values)} samples of '{group}'.")
         if settings.cross_validates and subjects.max() + 1 < settings.folds:
@@ -116,6 +133,11 @@ def _check_sizes(sizes: list[int], settings: FitSettings, names: Names) -> None:
             f"{task} needs at least {least} samples in every group, but {_listed(small)}. "
             "Leave out or merge such groups."
         )
+
+
+def _is_symmetric(table: np.ndarray) -> bool:
+    square = table.shape[0] == table.shape[1]
+    return bool(square and np.ptp(table) and np.allclose(table, table.T, atol=0))
 
 
 def _distinct(labels: Sequence, count: int, kind: str) -> list[str]:

@@ -58,14 +58,13 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         classes, index = np.unique(labels, return_inverse=True)
         blocks = [values[index == l] for l in range(len(classes))]
-        names = getattr(self, "feature_names_in_", None)
         owners = np.arange(len(values)) if subjects is None else np.asarray(subjects)
         check_consistent_length(values, owners)
         network = fit_network(
             blocks,
             settings,
             groups=list(classes),
-            variables=names,
+            variables=getattr(X, "columns", None),  # also numbers, such as Entrez IDs
             subjects=[owners[index == l] for l in range(len(classes))],
         )
         return self._adopt(network, classes, np.array([block.mean(axis=0) for block in blocks]))
@@ -83,6 +82,8 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
             covariances, sample_sizes, self._settings(), groups=groups, variables=variables
         )
         validate_data(self, covariances[0], skip_check_array=True)
+        if variables is not None:  # so that `score` and `predict` refuse columns in another order
+            self.feature_names_in_ = np.array(network.variables, dtype=object)
         classes = np.arange(len(covariances)) if groups is None else np.asarray(groups)
         return self._adopt(network, classes, np.zeros(network.precision.shape[:2]))
 
@@ -106,7 +107,8 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
 
     @property
     def covariance_(self) -> np.ndarray:
-        return np.linalg.inv(self.precision_)
+        inverse = np.linalg.inv(self.precision_)
+        return (inverse + inverse.transpose(0, 2, 1)) / 2
 
     @property
     def theta_(self) -> np.ndarray:

@@ -30,10 +30,7 @@ def fit_network(
     names = checks.name_axes(blocks, groups, variables)
     arrays = [np.asarray(block, dtype=float) for block in blocks]
     labels = [np.arange(len(values)) for values in arrays] if subjects is None else subjects
-    rows = [
-        Rows(values, np.unique(own, return_inverse=True)[1])
-        for values, own in zip(arrays, labels, strict=True)
-    ]
+    rows = list(map(Rows, arrays, checks.number_subjects(labels, names)))
     checks.check_samples(rows, settings, names)
     return _network(Moments.of_samples(rows, settings.standardize), settings, names, rows)
 

@@ -48,7 +48,7 @@ class FitSettings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if isinstance(value, Real) and hasattr(value, "item"):  # NumPy's do not save as JSON
+            if getattr(value, "shape", None) == ():  # NumPy's scalars do not save as JSON
                 object.__setattr__(self, name, value.item())
         for name, choices in _CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {choices}")

@@ -89,7 +89,7 @@ def check_kkt(
 
         Violations in the units of S are divided by √(S̄_ii S̄_jj).
     """
-    _require_penalties(lam=lam, mu=mu)
+    _require_nonnegative(lam=lam, mu=mu, tol=tol)
     if lam == mu == 0:
         conditions = partial(_group_conditions, 0.0, 0.0)
     else:
@@ -115,7 +115,7 @@ def check_group_kkt(
     - "zero in one group": |g_l| ≤ λ1 where only some groups have;
     - "nonzero": g_l + λ1 sign Ω_l + λ2 Ω_l / ‖Ω‖₂ = 0, and "diagonal": g_l = 0.
     """
-    _require_penalties(lam1=lam1, lam2=lam2)
+    _require_nonnegative(lam1=lam1, lam2=lam2, tol=tol)
     conditions = partial(_group_conditions, lam1, lam2)
     return _check(conditions, covariances, precision, weights, support, tol)
 
@@ -204,10 +204,10 @@ def _report(violations: Violations, tol: float) -> KKTReport:
     return KKTReport(residual, failures)
 
 
-def _require_penalties(**penalties: float) -> None:
-    for name, value in penalties.items():
+def _require_nonnegative(**numbers: float) -> None:
+    for name, value in numbers.items():
         if not 0 <= value < np.inf:
-            raise InputError(f"{name} is {value}. Give a finite penalty of zero or more.")
+            raise InputError(f"{name} is {value}. Give a finite number of zero or more.")
 
 
 def _as_arrays(
@@ -228,6 +228,8 @@ def _as_arrays(
     ]:
         if array.shape != shape:
             raise InputError(f"{name} has shape {array.shape}, but must have shape {shape}.")
+    if not np.all((w > 0) & np.isfinite(w)):
+        raise InputError(f"The weights are {w}, but must all be positive.")
     usable = np.isfinite(s).all(axis=2) & (np.einsum("lii->li", s) > 0)
     if not usable.all():
         l, i = np.argwhere(~usable)[0]

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from mglasso import GroupGraphicalLasso, InputError, MultiplicativeGraphicalLasso
+from mglasso import GroupGraphicalLasso, InputError, MultiplicativeGraphicalLasso, Network
 from mglasso.estimation.settings import FitSettings
 from mglasso.simulation import designs
 
@@ -98,6 +98,41 @@ def test_covariances_with_names(model):
     assert other.score(X[:9] - model.location_[1], Y[:9]) == pytest.approx(
         model.score(X[:9], Y[:9])
     )
+
+
+def test_numbered_columns_keep_their_numbers():
+    model = MultiplicativeGraphicalLasso().fit(X.set_axis([2099, 672, 675, 1, 0, 7157], axis=1), Y)
+    assert list(model.edges_.source) == ["2099", "672", "675", "1", "0"]
+
+
+def test_names_given_with_covariances_guard_the_order_of_new_columns():
+    model = MultiplicativeGraphicalLasso().fit_covariances(
+        [X.cov().to_numpy()], [5000], variables=list(X)
+    )
+    assert np.isfinite(model.score(X))
+    with pytest.raises(ValueError, match="same order"):
+        model.score(X.iloc[:, ::-1])
+
+
+def test_covariance_is_exactly_symmetric(model):
+    np.testing.assert_array_equal(model.covariance_, model.covariance_.transpose(0, 2, 1))
+
+
+def test_parameters_from_a_numpy_grid_can_be_saved(tmp_path):
+    model = MultiplicativeGraphicalLasso(np.float32(0.25), refit=np.True_, folds=np.int64(3))
+    model.fit(X, Y).network_.save(tmp_path / "network.npz")
+    assert Network.load(tmp_path / "network.npz").settings == model.network_.settings
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_missing_subject_is_refused_by_group(missing):
+    with pytest.raises(InputError, match="'weak' lack a subject"):
+        MultiplicativeGraphicalLasso().fit(X, Y, subjects=[missing, *range(len(Y) - 1)])
+
+
+def test_covariance_given_as_samples_is_refused():
+    with pytest.raises(InputError, match="fit_covariances"):
+        MultiplicativeGraphicalLasso(lam=0.1).fit(X.cov())
 
 
 def test_missing_value_is_refused_by_group_and_variable():

@@ -154,3 +154,7 @@ def test_a_malformed_problem_is_refused(check):
         check(np.diag([1, 0]), np.eye(2), 0.1, 0.1)
     with pytest.raises(InputError, match="zero or more"):
         check(np.eye(2), np.eye(2), -0.1, 0.1)
+    with pytest.raises(InputError, match="tol is nan"):
+        check(np.eye(2), 2 * np.eye(2), 0.1, 0.1, tol=np.nan)
+    with pytest.raises(InputError, match="must all be positive"):
+        check(np.eye(2), 2 * np.eye(2), 0.1, 0.1, weights=[0])
