@@ -1,87 +1,98 @@
-"""Newton's equations on a set of entries: (W D W) · stiffness + bend · d = r."""
+"""Newton's equations on a set of entries: stiffness · W D W + bend · d = r."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from mglasso.solver.model_kernels import sandwich
 
-_CG_STEPS = 60
+_STEPS = 300  # of conjugate gradients
+_STEPS_BEFORE_FACTORING = 30
+_STEPS_BEFORE_REFACTORING = 6
 _MOST_FACTORED = 1500  # unknowns
 
 
-class Hessian(NamedTuple):
-    """The likelihood's second derivative on m entries."""
+class Hessian:
+    """The likelihood's second derivative on m entries, given the inverses W and a weight each."""
 
-    pairs: np.ndarray  # (m, 2)
-    w: np.ndarray  # (L, p, p), the inverses
-    stiffness: np.ndarray  # (L,)
-    diagonal: np.ndarray  # (m, L)
-    times: np.ndarray  # (m, 1), how often each entry stands in its matrix
+    def __init__(self, pairs: np.ndarray, w: np.ndarray, stiffness: np.ndarray) -> None:
+        self.pairs, self.w, self.stiffness = pairs, w, stiffness
+        i, j = pairs.T
+        self.times = np.where(i == j, 1.0, 2.0)[:, None]  # an edge stands twice in its matrix
+        own = w[:, i, i] * w[:, j, j] + (i != j) * w[:, i, j] ** 2
+        self.diagonal = own.T.copy() * stiffness
+        self._factor: Any = None
+        self._factored = np.zeros(self.diagonal.shape, bool)
 
     def __call__(self, d: np.ndarray) -> np.ndarray:
         return sandwich(self.pairs, self.w, d) * self.stiffness
 
+    def solve(
+        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray
+    ) -> np.ndarray:
+        """Return d, zero where not `free`, with each equation met to `tol` if that can be afforded.
 
-def solve(
-    hessian: Hessian, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray
-) -> np.ndarray:
-    """Return d, zero where not `free`, with each equation met to `tol` if that can be afforded.
+        `bend` (m, L, L) is the penalty's second derivative. If that makes the system indefinite,
+        its concave part is left out, which errs towards a shorter step.
+        """
+        try:
+            return self._solve_definite(bend, r, free, tol)
+        except np.linalg.LinAlgError:
+            sizes, axes = np.linalg.eigh(bend)
+        try:
+            return self._solve_definite(_compose(axes, np.maximum(sizes, 0)), r, free, tol)
+        except np.linalg.LinAlgError:  # singular to working precision
+            return np.zeros_like(r)
 
-    `bend` (m, L, L) is the penalty's second derivative. If that makes the system indefinite, its
-    concave part is left out, which errs towards a shorter step.
-    """
-    try:
-        return _solve_definite(hessian, bend, r, free, tol)
-    except np.linalg.LinAlgError:
-        sizes, axes = np.linalg.eigh(bend)
-    try:
-        return _solve_definite(hessian, _compose(axes, np.maximum(sizes, 0)), r, free, tol)
-    except np.linalg.LinAlgError:  # singular to working precision
-        return np.zeros_like(r)
+    def _solve_definite(
+        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray
+    ) -> np.ndarray:
+        """Conjugate gradients, and a factorisation if they lag and the system is small."""
+        sizes, axes = np.linalg.eigh(bend + self.diagonal[:, None] * np.eye(r.shape[1]))
+        blocks = _compose(axes, 1 / np.maximum(sizes, 0.1 * self.diagonal.min(axis=1)[:, None]))
+        can_factor = free.sum() <= _MOST_FACTORED
+        patience = _STEPS_BEFORE_REFACTORING if self._factor else _STEPS_BEFORE_FACTORING
+        d, direction, last = np.zeros_like(r), np.zeros_like(r), np.inf
+        for _ in range(patience if can_factor else _STEPS):
+            if (np.abs(r) <= tol).all():
+                return d
+            z = self._precondition(blocks, r) * free
+            size = np.vdot(self.times * r, z)
+            direction, last = z + size / last * direction, size
+            bent = (self(direction) + _apply(bend, direction)) * free
+            curvature = np.vdot(self.times * direction, bent)
+            if not curvature > 0:
+                raise np.linalg.LinAlgError
+            d += size / curvature * direction
+            r = r - size / curvature * bent
+        if can_factor:
+            matrix = self._matrix(bend, free)
+            self._factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
+            self._factored = free
+            d += self._precondition(blocks, r) * free
+        return d
 
+    def _precondition(self, blocks: np.ndarray, r: np.ndarray) -> np.ndarray:
+        """Solve by the last factorisation where it reaches, and else by each entry's own block."""
+        z = _apply(blocks, r * ~self._factored)
+        if self._factor:
+            known = (self.times * r).T[self._factored.T]
+            z.T[self._factored.T] = cho_solve(self._factor, known, check_finite=False)
+        return z
 
-def _solve_definite(
-    hessian: Hessian, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray
-) -> np.ndarray:
-    """Conjugate gradients, preconditioned by each entry's block; a factorisation if they lag."""
-    sizes, axes = np.linalg.eigh(bend + hessian.diagonal[:, None] * np.eye(r.shape[1]))
-    blocks = _compose(axes, 1 / np.maximum(sizes, 0.1 * hessian.diagonal.min(axis=1)[:, None]))
-    can_factor = free.sum() <= _MOST_FACTORED
-    d, direction, last = np.zeros_like(r), np.zeros_like(r), np.inf
-    for _ in range(_CG_STEPS if can_factor else 5 * _CG_STEPS):
-        if (np.abs(r) <= tol).all():
-            return d
-        z = _apply(blocks, r) * free
-        size = np.vdot(hessian.times * r, z)
-        direction, last = z + size / last * direction, size
-        bent = (hessian(direction) + _apply(bend, direction)) * free
-        curvature = np.vdot(hessian.times * direction, bent)
-        if not curvature > 0:
-            raise np.linalg.LinAlgError
-        d += size / curvature * direction
-        r = r - size / curvature * bent
-    if can_factor:
-        factor = cho_factor(_matrix(hessian, bend, free), overwrite_a=True, check_finite=False)
-        d.T[free.T] += cho_solve(factor, (hessian.times * r).T[free.T], check_finite=False)
-    return d
-
-
-def _matrix(hessian: Hessian, bend: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """The system's matrix, group by group, with rows scaled by `times` to make it symmetric."""
-    place = np.cumsum(free.T).reshape(free.T.shape).T - 1
-    matrix = np.zeros((free.sum(), free.sum()))
-    for w, stiffness, used, places in zip(
-        hessian.w, hessian.stiffness, free.T, place.T, strict=True
-    ):
-        (i, j), times = hessian.pairs[used].T, hessian.times[used]
-        block = w[i][:, i] * w[j][:, j] + w[i][:, j] * w[j][:, i]
-        span = slice(places[used][0], places[-1] + 1)
-        matrix[span, span] = stiffness / 2 * times * block * times.T
-    e, l, k = np.nonzero(free[:, :, None] & free[:, None])
-    matrix[place[e, l], place[e, k]] += hessian.times[e, 0] * bend[e, l, k]
-    return matrix.T
+    def _matrix(self, bend: np.ndarray, free: np.ndarray) -> np.ndarray:
+        """The system's matrix, group by group, with rows scaled by `times` to make it symmetric."""
+        place = np.cumsum(free.T).reshape(free.T.shape).T - 1
+        matrix = np.zeros((free.sum(), free.sum()))
+        for group, w in enumerate(self.w):
+            (i, j), times = self.pairs[free[:, group]].T, self.times[free[:, group]]
+            left, right = w[:, i] * times.T, w[:, j] * (self.stiffness[group] / 2)
+            span = slice(place[-1, group] + 1 - len(i), place[-1, group] + 1)
+            matrix[span, span] = (left[i] * right[j] + left[j] * right[i]) * times
+        e, l, k = np.nonzero(free[:, :, None] & free[:, None])
+        matrix[place[e, l], place[e, k]] += self.times[e, 0] * bend[e, l, k]
+        return matrix.T
 
 
 def _apply(blocks: np.ndarray, d: np.ndarray) -> np.ndarray:

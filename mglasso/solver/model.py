@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mglasso.solver import linear, penalties
+from mglasso.solver import penalties
+from mglasso.solver.linear import Hessian
 from mglasso.solver.model_kernels import descend, total_penalty
 from mglasso.solver.point import Objective, Point
 
@@ -30,9 +31,7 @@ class Model:
             1 / (objective.scale[i] * objective.scale[j]), np.abs(point.values).max(axis=1)
         )
         self.gradient = (objective.covariances[:, i, j] - w[:, i, j]).T.copy() * objective.weights
-        own = w[:, i, i] * w[:, j, j] + ~self.diagonal * w[:, i, j] ** 2
-        stiffness, times = objective.weights / trust, 2.0 - self.diagonal[:, None]
-        self.hessian = linear.Hessian(point.pairs, w, stiffness, own.T.copy() * stiffness, times)
+        self.hessian = Hessian(point.pairs, w, objective.weights / trust)
 
     def minimise(self, tol: float) -> np.ndarray:
         """Coordinate descent finds the support, and Newton steps settle the values on it."""
@@ -93,6 +92,4 @@ class Model:
         bend *= free[:, None] * free[:, :, None]
         r = -(self._slope(x) + pull) * free
         size = np.abs(r / self.unit[:, None]).max()
-        return linear.solve(
-            self.hessian, bend, r, free, max(tol / 2, size / 10) * self.unit[:, None]
-        )
+        return self.hessian.solve(bend, r, free, max(tol / 2, size / 10) * self.unit[:, None])
