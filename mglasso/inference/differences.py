@@ -132,8 +132,8 @@ def _notes(dataset: Dataset, relabelling: Relabelling, inside: int, outside: int
         )
     if outside:
         notes.append(
-            f"{outside} of the edges appear only when the groups are told apart, "
-            "so their p-values are corrected for all pairs of variables."
+            f"Edges that the pooled graph lacks ({outside} here) have p-values that are "
+            "corrected for all pairs of variables."
         )
     if not inside + outside:
         notes.append("No edge was found, with the groups apart or pooled, so none could be tested.")

@@ -86,9 +86,12 @@ def describe(dataset: Dataset, sizes: Sizes = None) -> list[str]:
         "Subsamples were drawn within groups, without replacement, and fitted as the data were."
     ]
     if dataset.subjects is not None:
-        sentences.append("Each subject's samples were drawn together.")
+        sentences.append("Each subject's samples were drawn together, which can add a few.")
     if planned[0].asked * dataset.sample_sizes.min() < MIN_GROUP_SIZE:
-        sentences.append(f"No group was cut below {MIN_GROUP_SIZE} samples, whatever the fraction.")
+        sentences.append(
+            f"No group was cut below {MIN_GROUP_SIZE} samples, whatever the fraction, so the "
+            "subsamples of a small group overlap heavily and make edges look steadier."
+        )
     if half is None:
         return [*sentences, "No subsample leaves a sample out, so they say nothing of stability."]
     counts = ", ".join(f"{n} {group}" for n, group in zip(half.counts, dataset.groups, strict=True))

@@ -69,11 +69,15 @@ def _folder_documents(folder: Path) -> list[tuple[str, str, str]]:
     return documents
 
 
+def is_header(line: str) -> bool:
+    return not _TEXT_TITLES.isdisjoint(map(plain, line.split("\t")[1:]))
+
+
 def _line_documents(path: Path) -> list[tuple[str, str, str]]:
     with open_text(path) as file:
         lines = [(number, *line.partition("\t")) for number, line in enumerate(file, 1)]
     labels = {plain(label) for _, label, tab, _ in lines if tab}
-    if lines and not _TEXT_TITLES.isdisjoint(map(plain, lines[0][3].split("\t"))):
+    if lines and is_header("".join(lines[0][1:])):
         raise InputError(f"{path} starts with a header, so it is a table. Name its text_column.")
     documents: list[tuple[str, str, str]] = []
     for number, label, tab, text in lines:

@@ -58,6 +58,11 @@ def field_name(setting: Any) -> str:
     return setting["field"] if isinstance(setting, dict) else setting
 
 
+def _lack(setting: Any) -> str:
+    how = f" that matches '{setting['pattern']}'" if isinstance(setting, dict) else ""
+    return f"has no {field_name(setting)}{how}"
+
+
 def fields_used(entry: Entry) -> list[str]:
     settings = [entry.get("group_by"), entry.get("subject"), *as_list(entry.get("covariates"))]
     filters = [*(entry.get("keep") or {}), *(entry.get("exclude") or {})]
@@ -74,9 +79,8 @@ def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
     groups, group_of = _assign_groups(samples, names, entry, journal)
     covariates = {}
     for setting in as_list(entry.get("covariates")):
-        name = field_name(setting)
-        covariates[name] = known = _labels(samples, group_of, setting)
-        journal.drop("sample", (s for s in group_of if s not in known), f"has no {name}")
+        covariates[field_name(setting)] = known = _labels(samples, group_of, setting)
+        journal.drop("sample", (s for s in group_of if s not in known), _lack(setting))
         group_of = {sample: group for sample, group in group_of.items() if sample in known}
     subject_of = None
     if entry.get("subject") is not None:
@@ -159,8 +163,7 @@ def _values(samples: Samples, names: Iterable[str], setting: Any) -> dict[str, s
             result[name] = found.popitem()[1]
     if not result:
         examples = listing((several[0] for several in values.values()), 5)
-        how = f" that matches '{setting['pattern']}'" if isinstance(setting, dict) else ""
-        raise InputError(f"No sample left has a value of '{field}'{how}. It holds: {examples}.")
+        raise InputError(f"Every sample left {_lack(setting)}. The field holds: {examples}.")
     return result
 
 
@@ -187,9 +190,10 @@ def _assign_groups(
             f"Two or more groups are needed, but '{field}' gives only: {listing(groups)}. "
             "Check group_by and groups. A label such as NA is missing unless groups lists it."
         )
+    lack = _lack(entry["group_by"])
     for name in names:
         if values.get(name) not in group_for:
-            reason = f"{field} is {values[name]}" if name in values else f"has no {field}"
+            reason = f"{field} is {values[name]}" if name in values else lack
             journal.drop("sample", [name], reason)
     journal.notes.append(f"The groups come from {field}: {_recipe(values, group_for, groups)}.")
     return groups, {name: group_for[v] for name, v in values.items() if v in group_for}

@@ -5,9 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
-from mglasso.sources.corpus import LABEL, read_corpus
+from mglasso.sources.corpus import LABEL, is_header, read_corpus
 from mglasso.sources.design import MIN_GROUP_SIZE
 from mglasso.sources.fetching import Store, find_series
 from mglasso.sources.geo.formats import geo_format
@@ -22,6 +23,7 @@ from mglasso.sources.tables.sheet import add_columns
 from mglasso.sources.tables.table import read_table
 
 _MOST_VALUES = 12
+_SPACES_IN_TEXT = 4
 _FREE_TEXT_FIELDS = ("source_name", "title", "description")
 _NUISANCE = re.compile(r"sex|gender|age|batch|individual|patient|donor|replicate", re.IGNORECASE)
 
@@ -58,8 +60,10 @@ def _is_corpus(path: Path) -> bool:
     if path.is_dir():
         return True
     lines = [line for line in edges(path)[0].splitlines() if b"\t" in line]
+    if lines and is_header(lines[0].decode(errors="replace")):
+        return False
     words = sum(line.partition(b"\t")[2].count(b" ") for line in lines)
-    return all(line.count(b"\t") == 1 for line in lines) and words > 4 * len(lines)
+    return all(line.count(b"\t") == 1 for line in lines) and words > _SPACES_IN_TEXT * len(lines)
 
 
 def _describe_corpus(path: Path) -> str:
@@ -76,12 +80,17 @@ def _describe_table(path: Path) -> str:
     samples = Samples(path.name, name_rows(table, None))
     add_columns(samples, table, samples.names, [c for c in columns if is_label[c]])
     numeric = [table.label(c) for c in columns if not is_label[c]]
-    lines = [
-        f"{path.name}: {len(samples.names):,} rows",
-        f"{len(numeric):,} columns of numbers: {listing(numeric, 8)}",
-        "If the samples are the columns, describe them in a sample_sheet.",
-    ]
-    return _report(lines, samples, list(samples.fields), {"table": str(path)}, {})
+    lines = [f"{path.name}: {len(samples.names):,} rows"]
+    spaces = np.strings.count(table.cells[:100], " ").mean(axis=0)
+    if len(numeric) < 2 and spaces.max() > _SPACES_IN_TEXT:
+        head = {"corpus": str(path), "text_column": table.header[spaces.argmax()]}
+    else:
+        head = {"table": str(path)}
+        lines += [
+            f"{len(numeric):,} columns of numbers: {listing(numeric, 8)}",
+            "If the samples are the columns, describe them in a sample_sheet.",
+        ]
+    return _report(lines, samples, list(samples.fields), head, {})
 
 
 def _counts(samples: Samples, field: str) -> Counter[str]:

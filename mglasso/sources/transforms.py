@@ -10,6 +10,7 @@ from mglasso.sources.names import words
 
 _MIN_CPM = 1
 _MOST_CODES = 10
+_MOST_NEGATIVE = 0.25
 _CATEGORY_WORDS = {
     *("batch", "site", "centre", "center", "plate", "lane", "run", "chip", "slide", "lab"),
     *("cohort", "study", "hospital", "id"),
@@ -35,6 +36,8 @@ def log2_if_needed(data: Measurements, setting: str | bool, journal: Journal) ->
     journal.notes.append(f"Log2 was {'' if take else 'not '}taken, {why}: {evidence}.")
     if not take:
         return data
+    if not by_rule and np.count_nonzero(data.values < 0) > _MOST_NEGATIVE * data.values.size:
+        raise InputError(f"Remove log2, since these look like logarithms already: {evidence}.")
     if lost := np.count_nonzero(data.values <= 0):
         journal.notes.append(
             f"{lost:,} values of zero or less have no logarithm and count as missing."

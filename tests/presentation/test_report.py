@@ -156,7 +156,8 @@ def test_the_table_shows_sorts_and_filters_the_findings(open_report):
 def test_the_page_says_what_went_in_and_what_to_mind(open_report):
     changes = [Change("sample", name, "has no group") for name in ("GSM1", "GSM2")]
     network = replace(NETWORK, converged=False, notes=["Group B is small."])
-    page = open_report(network, FINDINGS, changes=changes, generated=True)
+    page = open_report(network, FINDINGS, changes=changes, generated=True, notes=["<b>Logged."])
+    assert page.inner_text("#steps") == "<b>Logged."
     assert "2 samples dropped: has no group" in page.inner_text("#changes")
     assert "GSM1, GSM2" in page.inner_text("#changes")
     for warning in ("Generated data", "did not converge", "Group B is small."):

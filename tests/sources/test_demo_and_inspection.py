@@ -80,3 +80,12 @@ def test_tables_and_corpora_are_described(load, write, demo, tmp_path):
 def test_with_nothing_to_group_by_it_says_what_to_try_and_prints_no_control_codes(write, tmp_path):
     text = describe(str(write("m.txt", matrix([["organ: \x1b[2Jliver"] * 20]))), tmp_path)
     assert "No field gives two groups" in text and "\x1b" not in text
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("t.csv", ","), ("t.tsv", "\t")])
+def test_a_table_of_documents_is_offered_as_a_corpus(write, tmp_path, name, delimiter):
+    table = frame()[["status"]].assign(text="a document of some seven words here")
+    entry = pasted_entry(
+        describe(str(write(name, table.to_csv(sep=delimiter, index=False))), tmp_path)
+    )
+    assert (entry["text_column"], entry["group_by"]) == ("text", "status") and "corpus" in entry

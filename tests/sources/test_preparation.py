@@ -46,7 +46,7 @@ def test_labels_that_yaml_or_a_reader_would_mangle(load_table, cells, groups, na
         ({"groups": {"a": "tumour", "b": ["normal", "tumour"]}}, "in two groups"),
         ({"group_by": None}, "which column holds the groups: .*status"),
         ({"group_by": {"field": "status", "pattern": "("}}, "not a regular expression"),
-        ({"group_by": {"field": "status", "pattern": "x"}}, "matches 'x'. It holds: tumour"),
+        ({"group_by": {"field": "status", "pattern": "x"}}, "matches 'x'. The field holds: tum"),
         ({"keep": {"status": "tumor"}}, "no value 'tumor'"),
         ({"exclude": {"sample": SAMPLES[:6:2]}}, r"at least 8 .* tumour \(7\)"),
         ({"covariates": "sample"}, "degrees of freedom"),

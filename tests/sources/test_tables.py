@@ -278,3 +278,14 @@ def test_too_many_variables_are_refused_with_the_memory_unless_some_are_chosen(l
     with pytest.raises(InputError, match="10,001 variables in 2 groups would need about 13 GB"):
         load_table(text, sample_sheet=sheet)
     assert len(load_table(text, sample_sheet=sheet, genes={"most_variable": 7}).variables) == 7
+
+
+def test_values_that_are_logged_and_centred_are_not_logged_again(load_table):
+    with pytest.raises(InputError, match="logarithms already"):
+        load_table(frame(**dict(zip(PROBES, VALUES - 8, strict=True))), log2=True)
+
+
+def test_a_sample_that_a_pattern_misses_is_dropped_for_that_reason(load_table):
+    group_by = {"field": "status", "pattern": "tumour|normal"}
+    dataset = load_table(frame(status=["other", *STATUS[1:]]), group_by=group_by)
+    assert changes(dataset)["GSM101"] == "has no status that matches 'tumour|normal'"
