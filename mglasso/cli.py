@@ -45,6 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except FORESEEN as error:
         print(f"mglasso: error: {explain(error)}", file=sys.stderr)
+        if options.run is _fit and any(key in str(error) for key in _DATA_OPTIONS):
+            print("Here a key such as sample_sheet is the option --sample-sheet.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("mglasso: interrupted.", file=sys.stderr)

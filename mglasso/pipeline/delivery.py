@@ -15,12 +15,13 @@ _MANIFEST = ".mglasso-files"
 @contextmanager
 def delivery(out: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files replace `out`'s earlier results if the block succeeds."""
+    if out.is_file():
+        raise InputError(f"{out} is a file. Give --out a folder, which need not exist yet.")
     manifest = out / _MANIFEST
     listed = manifest.read_text(encoding="utf-8").splitlines() if manifest.exists() else []
     earlier = {out / name for name in listed if out.resolve() in (out / name).resolve().parents}
     _refuse_to_overwrite(out, earlier)
-    out.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial.", dir=out) as scratch:
+    with _kept_if_filled(out), TemporaryDirectory(prefix=".partial.", dir=out) as scratch:
         yield Path(scratch)
         names = [file.relative_to(scratch) for file in Path(scratch).rglob("*") if file.is_file()]
         for file in earlier:
@@ -29,6 +30,18 @@ def delivery(out: Path) -> Iterator[Path]:
         for name in names:
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).replace(out / name)
+
+
+@contextmanager
+def _kept_if_filled(folder: Path) -> Iterator[None]:
+    """Make the folder if need be, and take it back if nothing came of it."""
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def _refuse_to_overwrite(out: Path, earlier: set[Path]) -> None:

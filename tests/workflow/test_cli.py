@@ -1,10 +1,13 @@
+import re
 import sys
 
+import pandas as pd
 import pytest
 
 from mglasso.cli import main
 from mglasso.errors import InputError
 from mglasso.pipeline.delivery import delivery
+from mglasso.pipeline.loading import load
 from tests.workflow.projects import SMALL, read_table, run, tables_in, write_chain_table
 
 MGLASSO = [sys.executable, "-m", "mglasso"]
@@ -59,7 +62,19 @@ def test_fit_passes_its_options_on(table, tmp_path):
 def test_a_mistake_is_explained_and_leaves_nothing(table, tmp_path, capsys, options, cause):
     assert main(["fit", table, "--out", str(tmp_path / "out"), *options]) == 1
     assert cause in capsys.readouterr().err.split("mglasso: error:")[1]
-    assert not list(tmp_path.glob("out/*"))
+    assert not (tmp_path / "out").exists()
+
+
+def test_out_must_be_a_folder(table, capsys):
+    assert main(["fit", table, "--group", "group", "--out", table]) == 1
+    assert "is a file" in capsys.readouterr().err
+
+
+def test_what_is_dropped_is_reported_by_name(table, tmp_path, caplog):
+    pd.read_csv(table).assign(flat=1).to_csv(table, index=False)
+    source = {"table": table, "group_by": "group"}
+    load(dataset=tmp_path / "dataset.npz", source=source, downloads=str(tmp_path))
+    assert re.search(r"Dropped 1 variable \(.+\): flat", caplog.text)
 
 
 def test_inspect_lists_the_groups(table, capsys):
