@@ -51,8 +51,8 @@ def at(terms: Terms, i: int, j: int) -> Terms:
 
 @inner
 def ties_groups(terms: Terms) -> bool:
-    """Whether the penalty draws an entry's values in the groups towards each other."""
-    return terms[0]
+    """Whether the penalty resists a change to an entry in one group alone, as μ and λ2 do."""
+    return terms[2] > 0
 
 
 @inner
@@ -68,6 +68,13 @@ def value(terms: Terms, x: np.ndarray) -> float:
     if is_multiplicative:
         return multiplicative.value(first, second, x)
     return group.value(first, second, x)
+
+
+@inner
+def shrinking_part(terms: Terms, x: np.ndarray) -> float:
+    """The part of the value that grows in proportion to x. The rest ignores x's size."""
+    is_multiplicative, first, second = terms
+    return value((is_multiplicative, first, 0.0 if is_multiplicative else second), x)
 
 
 @inner

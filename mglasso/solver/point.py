@@ -49,7 +49,7 @@ def evaluate(objective: Objective, pairs: np.ndarray, values: np.ndarray) -> Poi
     losses = -log_dets
     pairs, values, value, residual = _survey(*objective, pairs, values, inverse, losses)
     # With nothing to shrink them, singular covariances let the matrices grow without end while the
-    # residual vanishes. A true minimum has mean tr(S Ω) = p, and each runaway direction takes off 1.
+    # residual vanishes. A true minimum has mean tr(S Ω) = p, and each runaway direction costs 1.
     _, weights, scale, _, (is_multiplicative, first, second) = objective
     shrinks = first or (second and not is_multiplicative)
     runaway = not shrinks and bool(weights @ (len(scale) - losses - log_dets) > weights.min() / 2)

@@ -13,8 +13,10 @@ import numpy as np
 from mglasso.solver import penalties
 from mglasso.solver.compilation import inner
 from mglasso.solver.penalties import Terms
+from mglasso.solver.stretching import stretch
 
 _MAX_PASSES = 50
+_PASSES_A_STRETCH = 3  # and more with many neighbours, where a stretch costs more
 
 
 class Workspace(NamedTuple):
@@ -24,6 +26,7 @@ class Workspace(NamedTuple):
     target: np.ndarray  # s, (L, d)
     residual: np.ndarray  # s − G β, (L, d)
     order: np.ndarray  # (d,)
+    system: np.ndarray  # (d + 1, d), for `stretch`
     vectors: np.ndarray  # four scratch vectors of length L
 
 
@@ -62,6 +65,9 @@ def regress(
         first = max(first, moved)
         if last:
             break
+        if done % (_PASSES_A_STRETCH + d // 24) == 0:
+            gram, _, residual, _, system, vectors = space
+            stretch(terms, weights, own, gram, beta, residual, system, system[-1, :d], vectors[0])
     return first
 
 
@@ -84,7 +90,7 @@ def _load(
     beta: np.ndarray,
     space: Workspace,
 ) -> None:
-    gram, target, residual, order, _ = space
+    gram, target, residual, order, _, _ = space
     for l in range(len(w)):
         for k in range(len(neighbours)):
             order[k] = k
@@ -108,7 +114,7 @@ def _descend(
     space: Workspace,
 ) -> float:
     """One pass of coordinate descent over the neighbours."""
-    gram, _, residual, order, vectors = space
+    gram, _, residual, order, _, vectors = space
     a, b, x, unexplained = vectors[0], vectors[1], vectors[2], vectors[3]
     groups, d, moved = len(own), len(neighbours), 0.0
     for l in range(groups):
@@ -142,7 +148,7 @@ def _rescale(
     settled: bool,
 ) -> float:
     """Update the Ω_l,jj, first all by one factor and then each alone. Return the largest change."""
-    _, target, residual, _, vectors = space
+    _, target, residual, _, _, vectors = space
     a, b, x, explained = vectors[0], vectors[1], vectors[2], vectors[3]
     groups, size, total = len(own), 0.0, 0.0
     for l in range(groups):

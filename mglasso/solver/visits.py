@@ -39,6 +39,7 @@ def visit(
         np.empty((groups, room)),
         np.empty((groups, room)),
         np.empty(room, np.uint32),
+        np.empty((room + 1, room)),
         np.empty((4, groups)),
     )
     g, pull = np.empty((groups, p)), np.empty(p)
