@@ -1,12 +1,12 @@
 """The one labelled table that every source produces."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from mglasso.files import load_archive, save_archive
+from mglasso.files import Archived
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(Archived):
     """Finite values for samples (rows) and variables (columns), with a group per sample."""
 
     values: np.ndarray
@@ -43,13 +43,7 @@ class Dataset:
         """Each group's rows, in the order of `groups`."""
         return [self.values[self.group_index == l] for l in range(len(self.groups))]
 
-    def save(self, path: Path) -> None:
-        header = asdict(self)
-        arrays = {name: header.pop(name) for name in ("values", "group_index")}
-        save_archive(path, header, **arrays)
-
     @classmethod
     def load(cls, path: Path) -> Self:
-        header, arrays = load_archive(path)
-        header["changes"] = [Change(**change) for change in header["changes"]]
-        return cls(**(header | arrays))
+        saved: Any = super().load(path)
+        return replace(saved, changes=[Change(**change) for change in saved.changes])

@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -69,6 +70,20 @@ def load_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     if header.pop("format") > FORMAT_VERSION:
         raise InputError(f"{path} was saved by a later mglasso. Upgrade to open it.")
     return header, arrays
+
+
+class Archived:
+    """Gives a dataclass `save` and `load`. Arrays keep their bits, and the rest goes as JSON."""
+
+    def save(self: Any, path: Path) -> None:
+        fields = asdict(self)
+        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        save_archive(path, {name: fields[name] for name in fields if name not in arrays}, **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        header, arrays = load_archive(path)
+        return cls(**header, **arrays)
 
 
 def save_frame(path: Path, table: "pd.DataFrame", **header: Any) -> None:

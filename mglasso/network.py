@@ -1,13 +1,12 @@
 """A fitted network with its groups and variables named."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mglasso.files import load_archive, save_archive
+from mglasso.files import Archived
 from mglasso.solver.matrices import decompose, partial_correlations
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Network:
+class Network(Archived):
     """Precision matrices of shape (L, p, p), on the scale that was fitted, and their origin."""
 
     precision: np.ndarray
@@ -75,14 +74,3 @@ class Network:
         for edge in self.edges().to_dict("records"):
             graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
         return graph
-
-    def save(self, path: Path) -> None:
-        header = asdict(self)
-        arrays = {name: header.pop(name) for name in ("precision", "units")}
-        save_archive(path, header, **arrays)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        header, arrays = load_archive(path)
-        header.update(arrays)
-        return cls(**header)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from mglasso.errors import InputError
 from mglasso.estimation.moments import Moments, Rows
 from mglasso.estimation.settings import MIN_GROUP_SIZE, FitSettings
-from mglasso.solver.problem import MAX_VARIABLES
+from mglasso.solver.validation import MAX_VARIABLES, shared_columns
 
 SMALL_GROUP = 30
 _MOST_LISTED = 10
@@ -38,11 +38,9 @@ def name_axes(
             f"There are {p:,} variables, and a fit takes from 1 to {MAX_VARIABLES:,}. Each of its "
             f"arrays would need {8e-9 * len(shapes) * p * p:.0f} GB. Choose other variables."
         )
-    headers = {tuple(table.columns) for table in tables if hasattr(table, "columns")}
-    if len(headers) > 1:
-        raise InputError("The groups' columns differ in name or order. Give all the same columns.")
+    columns = shared_columns(tables)
     if variables is None:
-        variables = headers.pop() if headers else [f"x{i}" for i in range(p)]
+        variables = columns or [f"x{i}" for i in range(p)]
     labels = range(len(shapes)) if groups is None else groups
     return Names(_distinct(labels, len(shapes), "group"), _distinct(variables, p, "variable"))
 

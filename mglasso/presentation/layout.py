@@ -1,12 +1,10 @@
 """One arrangement of a data set's variables, which all of its pictures share."""
 
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
-from mglasso.files import load_archive, save_archive
+from mglasso.files import Archived
 from mglasso.network import Network
 from mglasso.presentation.labels import distinct_labels, text_widths
 from mglasso.presentation.placement import flow, separate, spread, unclutter
@@ -21,7 +19,7 @@ _ASPECT = 1.45
 
 
 @dataclass(frozen=True)
-class Layout:
+class Layout(Archived):
     """Places in points, with y running down, at which no two labels or nodes overlap."""
 
     drawn: np.ndarray  # positions in Network.variables; the other arrays follow its order
@@ -36,17 +34,6 @@ class Layout:
     def restrict(self, matrices: np.ndarray) -> np.ndarray:
         """The rows and columns of the drawn variables."""
         return matrices[..., self.drawn[:, None], self.drawn]
-
-    def save(self, path: Path) -> None:
-        header = asdict(self)
-        arrays = {name: header.pop(name) for name in ("drawn", "nodes", "label_centres")}
-        save_archive(path, header, **arrays)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        header, arrays = load_archive(path)
-        header.update(arrays)
-        return cls(**header)
 
 
 def arrange(network: Network, seed: int = 0) -> Layout:

@@ -1,5 +1,7 @@
 """Checks of the solver's input, with errors that name the group and the variable."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
@@ -13,6 +15,14 @@ MAX_VARIABLES = 20_000
 _ASYMMETRY = 1e-6  # as a correlation; passes matrices that were computed in single precision
 
 
+def shared_columns(tables: Any) -> tuple | None:
+    """The column names of tables that have them, which must not be matched by position alone."""
+    headers = {tuple(table.columns) for table in tables if hasattr(table, "columns")}
+    if len(headers) > 1:
+        raise InputError("The groups' columns differ in name or order. Give all the same columns.")
+    return headers.pop() if headers else None
+
+
 def as_stack(covariances: ArrayLike) -> np.ndarray:
     """Return an (L, p, p) array in the one layout that the kernels are compiled for."""
     try:
@@ -24,6 +34,8 @@ def as_stack(covariances: ArrayLike) -> np.ndarray:
             f"covariances must have shape (groups, p, p), not {stack.shape}. Pass one matrix as "
             "[S], and give samples to MultiplicativeGraphicalLasso().fit(X, y) instead."
         )
+    if not isinstance(covariances, np.ndarray):
+        shared_columns(covariances)
     if stack.shape[1] > MAX_VARIABLES:
         raise InputError(
             f"{stack.shape[1]:,} variables are more than the limit of {MAX_VARIABLES:,}. "

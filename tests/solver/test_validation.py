@@ -1,6 +1,7 @@
 import dataclasses
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mglasso import InputError, group_graphical_lasso, multiplicative_graphical_lasso
@@ -60,6 +61,12 @@ def test_a_bad_option_is_named(solve, options, message):
 def test_data_are_not_taken_for_covariances(solve, data):
     with pytest.raises(InputError, match="covariances must"):
         solve(data, 0.1, 0.1)
+
+
+def test_named_variables_are_not_matched_by_position(solve):
+    named = pd.DataFrame(np.diag([1.0, 2.0]), index=["a", "b"], columns=["a", "b"])
+    with pytest.raises(InputError, match="differ in name or order"):
+        solve([named, named.iloc[::-1, ::-1]], 0.1, 0.1)
 
 
 def test_too_many_variables_are_refused_before_any_copy(solve):
