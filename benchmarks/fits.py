@@ -35,7 +35,7 @@ def compare(covariances: np.ndarray, alpha: float) -> Iterator[Row]:
     one = covariances[:1]
     truth, ours = yield from _against_gglasso(one, alpha, 0.0)
     solver = partial(peers.scikit_learn, one[0], alpha)
-    yield _row("scikit-learn", truth, ours, at_equal_error(solver, truth, 1e-2, _budget(ours)))
+    yield _row("scikit-learn", truth, ours, at_equal_error(solver, truth, 1e-1, _budget(ours)))
     yield from _against_huge(one, alpha)
 
 
@@ -55,10 +55,10 @@ def _against_gglasso(covariances: np.ndarray, lam1: float, lam2: float) -> Any:
     truth = _converged(covariances, lam1, lam2)
     ours = _ours(partial(group_graphical_lasso, covariances, lam1, lam2), truth)
     admm = partial(peers.gglasso_admm, covariances, lam1, lam2)
-    theirs = at_equal_error(admm, truth, 1e-5, _budget(ours))
+    theirs = at_equal_error(admm, truth, 1e-4, _budget(ours))
     if len(covariances) > 1:
         ppdna = partial(peers.gglasso_ppdna, covariances, lam1, lam2)
-        other = at_equal_error(ppdna, truth, 1e-5, theirs.seconds)
+        other = at_equal_error(ppdna, truth, 1e-3, theirs.seconds)
         theirs = other if other.reached and other.seconds < theirs.seconds else theirs
     yield _row("GGLasso", truth, ours, theirs)
     return truth, ours

@@ -53,7 +53,7 @@ def at_equal_error(
         try:
             with deadline(budget):
                 answer = solve(tol)
-        except TimeoutError:
+        except (TimeoutError, SystemError):  # Numba wraps an interruption in the latter
             return Timing(budget, np.nan, False)
         except FloatingPointError:  # scikit-learn's "Non SPD result"
             return Timing(timeit.default_timer() - begun, np.inf, False)
@@ -61,9 +61,8 @@ def at_equal_error(
         return Timing(seconds, gap, gap <= error)
 
     timing = attempt(tol)
-    if timing.reached or timing.seconds >= budget:
-        while tol < _LOOSEST and (looser := attempt(tol * _RUNG)).reached:
-            timing, tol = looser, tol * _RUNG
+    while timing.reached and tol < _LOOSEST and (looser := attempt(tol * _RUNG)).reached:
+        timing, tol = looser, tol * _RUNG
     while not timing.reached and timing.seconds < budget and tol > _TIGHTEST:
         tol /= _RUNG
         timing = attempt(tol)

@@ -5,6 +5,7 @@ holds that, solving the sets apart meets the optimality conditions of the whole 
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def split(objective: Objective, start: np.ndarray | None) -> list[np.ndarray]:
     p = len(objective.scale)
     if p <= 2 * _SMALL:
         return []
-    kept = np.empty((0, p), bool) if start is None else start.any(axis=0)
+    kept: Any = np.empty((0, p), bool) if start is None else start.any(axis=0)
     labels = _components(*objective, kept)
     sizes = np.bincount(labels, minlength=p)
     if sizes.max() > _MOST * p:

@@ -30,6 +30,9 @@ _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep
 _BATCH = 32  # variables that are regressed side by side, in a problem that is worth threads
 _WORTH_THREADS = 20_000  # products for each variable's new row
 
+# For each variable: its number of neighbours, who they are, their β, and its own Ω_l,jj.
+_Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 class Regressions:
     """Each variable's neighbours and coefficients, and the working covariance that they imply."""
@@ -68,7 +71,7 @@ class Regressions:
 
     def _sweep(self, tol: float) -> tuple[float, bool]:
         groups, p, _ = self._w.shape
-        regress = partial(visit, *self._objective, self._w, *self._lists, tol)
+        regress: Callable = partial(visit, *self._objective, self._w, *self._lists, tol)
         if p < 16 * _BATCH or groups * self._lists[0].sum() < _WORTH_THREADS:
             return regress(np.arange(p), np.empty((1, groups, p)), True)
         return self._sweep_in_batches(regress)
@@ -108,7 +111,7 @@ def _begin(
     pairs: np.ndarray,
     values: np.ndarray,
     w: np.ndarray,
-) -> tuple[np.ndarray, ...]:
+) -> _Lists:
     """Turn entries into regressions, and move w towards S until the penalty covers the gap."""
     groups, p, _ = w.shape
     degree, own = np.zeros(p, np.int64), np.empty((p, groups))

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
@@ -43,4 +43,5 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call, and that allocates nothing."""
     # Counting references to array views would cost more than the arithmetic in the inner loops.
-    return numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, **options)(function))

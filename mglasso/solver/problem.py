@@ -8,7 +8,7 @@ from mglasso.solver.minimisation import minimise
 from mglasso.solver.penalties import Multiplicative, Penalty
 from mglasso.solver.point import Objective
 from mglasso.solver.solution import Solution
-from mglasso.solver.validation import MAX_VARIABLES as MAX_VARIABLES
+from mglasso.solver.visits import enter_rows
 
 
 class Problem:
@@ -44,8 +44,9 @@ class Problem:
 
 
 def compile_kernels() -> None:
-    """Fill the on-disk cache with a problem that needs every kernel."""
-    correlated = np.kron(np.eye(10), 0.01 * np.eye(15) + 0.99)
-    problem = Problem([correlated, correlated + 0.1 * np.eye(150)])
-    start = problem.solve(Multiplicative(10.0, 0.1))
-    problem.solve(Multiplicative(0.01, 0.1), start=start, tol=0.0, max_iter=2)
+    """Fill the on-disk cache with every kernel, so that jobs side by side compile none."""
+    samples = np.random.default_rng(0).normal(size=(2, 30, 10)).cumsum(axis=2)
+    problem = Problem(np.kron(np.eye(15), samples.mT @ samples / 30))  # it splits into blocks
+    start = problem.solve(Multiplicative(1.0, 0.1))
+    problem.solve(Multiplicative(0.1, 0.1), start=start, max_iter=3)  # too few sweeps: Newton runs
+    enter_rows(np.eye(1)[None], np.arange(1), np.eye(1)[None])  # else called only in large fits

@@ -1,0 +1,39 @@
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+ORDER = [
+    *("errors", "files", "dataset", "sources", "solver", "network", "estimation"),
+    *("inference", "simulation", "presentation", "pipeline", "cli"),
+]
+
+
+def imports_of(part):
+    for file in [*ROOT.glob(f"mglasso/{part}.py"), *ROOT.glob(f"mglasso/{part}/**/*.py")]:
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{name.name}".split(".") for name in node.names)
+            elif isinstance(node, ast.Import):
+                yield from (name.name.split(".") for name in node.names)
+
+
+@pytest.mark.parametrize("part", ORDER)
+def test_imports_run_one_way(part):
+    used = {path[1] for path in imports_of(part) if path[0] == "mglasso"}
+    assert used <= {"__version__", *ORDER[: ORDER.index(part) + 1]}
+
+
+def test_the_solver_knows_nothing_of_tables_or_files():
+    assert not {"pandas", "sources", "dataset", "files"} & {
+        name for path in imports_of("solver") for name in path[:2]
+    }
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/method.md", "docs/simulations.md"])
+def test_python_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+    assert examples
+    exec("\n".join(examples), {})
