@@ -43,7 +43,7 @@ def single_fits(pattern: str) -> Iterator[Row]:
 def two_threads(pattern: str) -> Iterator[Row]:
     for case, covariances in available(pattern):
         if covariances.shape[1] >= 1000:
-            yield from scaling.threads(case.name, covariances, case.alphas[1])
+            yield from scaling.threads(case.name, covariances)
 
 
 PARTS = {

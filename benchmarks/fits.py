@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.cases import correlations, generated
-from benchmarks.timing import ERROR, Row, Timing, at_equal_error, best_of
+from benchmarks.timing import ERROR, Row, Timing, at_equal_error, best_of, deadline
 from mglasso import (
     MultiplicativeGraphicalLasso,
     check_group_kkt,
@@ -18,7 +18,6 @@ from mglasso import (
 from mglasso.simulation import designs
 
 _MU = 0.1  # the paper's C2 = 1 gives 0.10 on WebKB
-_PATIENCE = 100  # a peer is stopped at this many times our time, or at ten seconds if that is more
 
 
 def warm_up() -> None:
@@ -35,7 +34,7 @@ def compare(covariances: np.ndarray, alpha: float) -> Iterator[Row]:
     one = covariances[:1]
     truth, ours = yield from _against_gglasso(one, alpha, 0.0)
     solver = partial(peers.scikit_learn, one[0], alpha)
-    yield _row("scikit-learn", truth, ours, at_equal_error(solver, truth, 1e-1, _budget(ours)))
+    yield _row("scikit-learn", truth, ours, at_equal_error(solver, truth, 1e-1, _budget(ours, 20)))
     yield from _against_huge(one, alpha)
 
 
@@ -55,7 +54,7 @@ def _against_gglasso(covariances: np.ndarray, lam1: float, lam2: float) -> Any:
     truth = _converged(covariances, lam1, lam2)
     ours = _ours(partial(group_graphical_lasso, covariances, lam1, lam2), truth)
     admm = partial(peers.gglasso_admm, covariances, lam1, lam2)
-    theirs = at_equal_error(admm, truth, 1e-4, _budget(ours))
+    theirs = at_equal_error(admm, truth, 1e-4, _budget(ours, 100))
     if len(covariances) > 1:
         ppdna = partial(peers.gglasso_ppdna, covariances, lam1, lam2)
         other = at_equal_error(ppdna, truth, 1e-3, theirs.seconds)
@@ -67,10 +66,16 @@ def _against_gglasso(covariances: np.ndarray, lam1: float, lam2: float) -> Any:
 def _against_our_ggl(covariances: np.ndarray, alpha: float, ggl: np.ndarray, theirs: Timing) -> Row:
     """Mglasso, with λ found by bisection to give as many edges as the GGL fit has."""
     low, high = 0.3 * alpha * len(covariances), 1.5 * alpha * len(covariances)
+    budget = _budget(theirs, 10)
     for _ in range(7):
         lam = (low * high) ** 0.5
         fit = partial(multiplicative_graphical_lasso, covariances, lam, _MU)
-        low, high = (lam, high) if _edges(fit(tol=1e-3).precision) > _edges(ggl) else (low, lam)
+        try:
+            with deadline(budget):
+                edges = _edges(fit(tol=1e-3).precision)
+        except (TimeoutError, SystemError):
+            return _row("our GGL", ggl, Timing(budget, np.nan, False), theirs)
+        low, high = (lam, high) if edges > _edges(ggl) else (low, lam)
     truth = fit(tol=1e-10).precision
     return _row("our GGL", truth, _ours(fit, truth), theirs)
 
@@ -99,8 +104,9 @@ def _ours(fit: Any, truth: np.ndarray, error: float = ERROR) -> Timing:
     return timing
 
 
-def _budget(ours: Timing) -> float:
-    return max(10.0, _PATIENCE * ours.seconds)
+def _budget(other: Timing, times: int) -> float:
+    """A fit is stopped at this many times the other side's time, or after a few seconds."""
+    return max(3.0, times * other.seconds)
 
 
 def _edges(precision: np.ndarray) -> int:
@@ -108,6 +114,9 @@ def _edges(precision: np.ndarray) -> int:
 
 
 def _row(against: str, answer: np.ndarray, ours: Timing, theirs: Timing) -> Row:
+    outcome = "timed" if ours.reached else "we were stopped"
+    if not theirs.reached:
+        outcome = "they were stopped" if np.isnan(theirs.error) else "they failed"
     return {
         "against": against,
         "groups": len(answer),
@@ -116,6 +125,6 @@ def _row(against: str, answer: np.ndarray, ours: Timing, theirs: Timing) -> Row:
         "ours_ms": 1e3 * ours.seconds,
         "theirs_ms": 1e3 * theirs.seconds,
         "their_error": theirs.error,
-        "they_finished": theirs.reached,
-        "speedup": theirs.seconds / ours.seconds,
+        "outcome": outcome,
+        "speedup": np.nan if outcome == "they failed" else theirs.seconds / ours.seconds,
     }

@@ -50,7 +50,7 @@ def commands() -> Iterator[Row]:
         workflow = ["snakemake", "--snakefile", _SNAKEFILE, "--cores"]
         yield timed("snakemake -c2 webkb", *workflow, 2, "webkb")
         yield timed("snakemake -c2 webkb, nothing to do", *workflow, 2, "webkb")
-        more = {"datasets": {"webkb": {"subsampling": {"replications": 4000}}}}
+        more = {"datasets": {"webkb": {"subsampling": {"replications": 1000}}}}
         (folder / "more.json").write_text(json.dumps(more))
         target = [
             "results/webkb/subsampling.tsv",
@@ -60,7 +60,7 @@ def commands() -> Iterator[Row]:
             "refit_subsamples",
         ]
         for cores in 1, 2:
-            yield timed(f"4,000 WebKB replications, -c{cores}", *workflow, cores, *target)
+            yield timed(f"1,000 WebKB replications, -c{cores}", *workflow, cores, *target)
 
 
 def _write_table(path: Path, n: int, p: int) -> None:

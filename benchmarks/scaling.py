@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cases import correlations, generated
 from benchmarks.timing import Row, best_of
-from mglasso import multiplicative_graphical_lasso
+from mglasso import group_graphical_lasso, multiplicative_graphical_lasso
 from mglasso.simulation import designs
 
 SIZES = (500, 1000, 2000, 5000)
@@ -37,9 +37,9 @@ def growth() -> Iterator[Row]:
             }
 
 
-def threads(name: str, covariances: np.ndarray, alpha: float) -> Iterator[Row]:
-    fit = partial(multiplicative_graphical_lasso, covariances, alpha * len(covariances), 0.1)
+def threads(name: str, covariances: np.ndarray) -> Iterator[Row]:
+    fit = partial(group_graphical_lasso, covariances, 0.04, 0.06)  # dense
     for count in (1, 2):
         with threadpool_limits(count):
-            milliseconds = 1e3 * min(best_of(fit), best_of(fit))
+            milliseconds = 1e3 * best_of(fit)
         yield {"case": name, "p": covariances.shape[1], "threads": count, "ours_ms": milliseconds}

@@ -1,5 +1,6 @@
 """The tables and the plot of docs/performance.md, from saved timings."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +11,18 @@ from scipy.stats import gmean
 from mglasso.presentation.style import INK, PALETTE, save_figure, styled
 
 GOALS = {"GGLasso": 10, "scikit-learn": 10, "pyhuge": 2, "pyhuge's core": 2, "our GGL": 1 / 1.5}
+_MARKERS = {"timed": "o", "they were stopped": ">", "we were stopped": "<"}
 
 
 def by_peer(fits: pd.DataFrame) -> pd.DataFrame:
-    met = fits.assign(met=fits.speedup >= fits.against.map(GOALS), cut=~fits.they_finished)
+    """A fit that was stopped counts with the time it had used. One that failed is left out."""
+    met = fits.assign(met=fits.speedup >= fits.against.map(GOALS), cut=fits.outcome != "timed")
     return met.groupby(["against", "fresh"]).agg(
-        cases=("speedup", "size"),
+        cases=("speedup", "count"),
         met=("met", "sum"),
-        cut=("cut", "sum"),
+        stopped_or_failed=("cut", "sum"),
         least=("speedup", "min"),
-        geometric_mean=("speedup", gmean),
+        geometric_mean=("speedup", partial(gmean, nan_policy="omit")),
         most=("speedup", "max"),
     )
 
@@ -35,14 +38,19 @@ def write_plot(path: Path, fits: pd.DataFrame) -> None:
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     axes = figure.subplots()
     for level, (peer, goal) in enumerate(GOALS.items()):
-        rows = fits[fits.against == peer].sort_values("p")
+        rows = fits[fits.against == peer].dropna(subset="speedup").sort_values("p")
         rows = rows.assign(height=level + np.linspace(-0.28, 0.28, len(rows)))
         axes.plot([goal, goal], [level - 0.4, level + 0.4], color=INK, linewidth=1)
-        for (fresh, finished), some in rows.groupby(["fresh", "they_finished"]):
-            label = ("fresh case" if fresh else "tuned on") if finished and not level else None
-            look = {"color": PALETTE[int(fresh)], "marker": "o" if finished else ">", "s": 16}
-            axes.scatter(some.speedup, some.height, label=label, **look)
-    axes.scatter([], [], color=INK, marker=">", s=16, label="peer never got there")
+        for (fresh, outcome), some in rows.groupby(["fresh", "outcome"]):
+            look = {"color": PALETTE[int(fresh)], "marker": _MARKERS[outcome], "s": 16}
+            axes.scatter(some.speedup, some.height, **look)
+    for label, colour, marker in (
+        ("tuned on", PALETTE[0], "o"),
+        ("fresh", PALETTE[1], "o"),
+        ("at least", INK, ">"),
+        ("at most", INK, "<"),
+    ):
+        axes.scatter([], [], color=colour, marker=marker, s=16, label=label)
     axes.plot([], [], color=INK, linewidth=1, label="goal")
     names = [f"Mglasso against {peer}" if peer == "our GGL" else peer for peer in GOALS]
     axes.set_yticks(range(len(GOALS)), names)

@@ -25,10 +25,11 @@ from mglasso.solver.point import (
 from mglasso.solver.threads import parallel_map, thread_count
 from mglasso.solver.visits import enter_rows, visit
 
-_PATIENCE = 6  # sweeps in which the largest move must halve
+_PATIENCE = 12  # sweeps in which the largest move must halve
+_DIVERGED = 100  # a move in a standardised coefficient
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
 _BATCH = 32  # variables that are regressed side by side, in a problem that is worth threads
-_WORTH_THREADS = 20_000  # products for each variable's new row
+_WORTH_THREADS = 40  # neighbours on average. With fewer, handing over costs what it gains
 
 # For each variable: its number of neighbours, who they are, their β, and its own Ω_l,jj.
 _Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -61,8 +62,8 @@ class Regressions:
                 self._make_room()
             if moved <= tol:
                 return True
-            bound = moves[-1 - _PATIENCE] / 2 if len(moves) > _PATIENCE + 1 else np.inf
-            if not moved < bound:
+            earlier = min(moves[1:-_PATIENCE], default=np.inf)
+            if not (moved < _DIVERGED and min(moves[-_PATIENCE:]) < earlier / 2):
                 break
         return False
 
@@ -72,8 +73,8 @@ class Regressions:
     def _sweep(self, tol: float) -> tuple[float, bool]:
         groups, p, _ = self._w.shape
         regress: Callable = partial(visit, *self._objective, self._w, *self._lists, tol)
-        if p < 16 * _BATCH or groups * self._lists[0].sum() < _WORTH_THREADS:
-            return regress(np.arange(p), np.empty((1, groups, p)), True)
+        if p < 16 * _BATCH or self._lists[0].mean() < _WORTH_THREADS:
+            return regress(np.arange(p, dtype=np.uint32), np.empty((1, groups, p)), True)
         return self._sweep_in_batches(regress)
 
     def _sweep_in_batches(self, regress: Callable) -> tuple[float, bool]:
@@ -88,7 +89,7 @@ class Regressions:
 
         with parallel_map(threads) as spread:
             for first in range(stride):
-                batch = np.arange(first, p, stride)
+                batch = np.arange(first, p, stride, dtype=np.uint32)
                 outcomes += spread(partial(regress_share, batch), range(0, _BATCH, share))
                 enter_rows(self._w, batch, rows)
         moves, crowded = zip(*outcomes, strict=True)

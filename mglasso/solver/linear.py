@@ -7,7 +7,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from mglasso.solver.model_kernels import sandwich
 
-_STEPS = 300  # of conjugate gradients
+_STEPS = 40  # of conjugate gradients
 _STEPS_BEFORE_FACTORING = 30
 _STEPS_BEFORE_REFACTORING = 6
 _MOST_FACTORED = 1500  # unknowns

@@ -49,4 +49,4 @@ def compile_kernels() -> None:
     problem = Problem(np.kron(np.eye(15), samples.mT @ samples / 30))  # it splits into blocks
     start = problem.solve(Multiplicative(1.0, 0.1))
     problem.solve(Multiplicative(0.1, 0.1), start=start, max_iter=3)  # too few sweeps: Newton runs
-    enter_rows(np.eye(1)[None], np.arange(1), np.eye(1)[None])  # else called only in large fits
+    enter_rows(np.eye(1)[None], np.zeros(1, np.uint32), np.eye(1)[None])  # only large fits call it

@@ -15,7 +15,7 @@ def _blas() -> ThreadpoolController:
 
 def thread_count() -> int:
     """As many as the BLAS may use, so that OMP_NUM_THREADS and threadpoolctl govern both."""
-    return min((library["num_threads"] for library in _blas().info()), default=1)
+    return max((library["num_threads"] for library in _blas().info()), default=1)
 
 
 @contextmanager

@@ -31,7 +31,8 @@ def visit(
 ) -> tuple[float, bool]:
     """Regress each of `variables`. Return the largest move, and whether a list ran out of room.
 
-    If `in_turn`, each new row enters w at once. Otherwise w is only read, and `rows` gets them all.
+    If `in_turn`, they must be all the variables, and each sees the rows of those before it.
+    Otherwise w is only read, and `rows` gets the new rows.
     """
     p, groups, room = beta.shape
     space = Workspace(
@@ -43,11 +44,15 @@ def visit(
         np.empty((4, groups)),
     )
     g, pull = np.empty((groups, p)), np.empty(p)
+    # Writing one column of a large matrix misses the cache in every row, so columns go together.
+    together = 16 if in_turn and p > 400 else 1
     moved, crowded = 0.0, False
     for position in range(len(variables)):
         j, row = variables[position], rows[0 if in_turn else position]
+        pending = variables[position - position % together : position]
         near, by, d = neighbours[j], beta[j], degree[j]
         for rounds_left in range(_ROUNDS - 1, -1, -1):
+            _mirror(w, near[:d], pending)
             move = regress(
                 terms, weights, covariances, w, scale, j, near[:d], by, own[j], space, tol
             )
@@ -70,20 +75,37 @@ def visit(
             for k in range(d):
                 row[l, j] += by[l, k] * row[l, near[k]]
         if in_turn:
-            enter_rows(w, variables[position : position + 1], rows)
+            _set_row(w, j, row, pending)
+            if len(pending) + 1 == together or position + 1 == len(variables):
+                _mirror(w, variables, variables[position - len(pending) : position + 1])
     return moved, crowded
 
 
 @kernel
 def enter_rows(w: np.ndarray, variables: np.ndarray, rows: np.ndarray) -> None:
+    for position in range(len(variables)):
+        _set_row(w, variables[position], rows[position], variables[:position])
+    _mirror(w, np.arange(w.shape[1], dtype=np.uint32), variables)
+
+
+@inner
+def _set_row(w: np.ndarray, j: int, row: np.ndarray, pending: np.ndarray) -> None:
+    """Set row j, and column j only in the rows whose own columns are still `pending`."""
+    for l in range(len(w)):
+        for k in range(row.shape[1]):
+            w[l, j, k] = without_underflow(row[l, k])
+        for k in range(len(pending)):
+            w[l, pending[k], j] = w[l, j, pending[k]]
+
+
+@inner
+def _mirror(w: np.ndarray, rows: np.ndarray, pending: np.ndarray) -> None:
+    """Bring the pending columns up to date in the given rows."""
     for l in range(len(w)):
         matrix = w[l]
-        for position in range(len(variables)):
-            j, row = variables[position], rows[position, l]
-            for k in range(len(row)):
-                matrix[j, k] = without_underflow(row[k])
-            for k in range(len(row)):
-                matrix[k, j] = matrix[j, k]
+        for k in range(len(rows)):
+            for m in range(len(pending)):
+                matrix[rows[k], pending[m]] = matrix[pending[m], rows[k]]
 
 
 @inner

@@ -183,7 +183,7 @@ def test_a_dense_refit_of_real_collinear_data(missing):
 def test_a_large_fit_is_the_same_on_any_number_of_threads(solve):
     covariances = sample(2, 100, 520, noise=2.0)
     with threadpool_limits(1):
-        alone = solve(covariances, 0.5, 0.5)
-    assert np.count_nonzero(alone.theta) > 20 * 520  # dense enough to be swept in batches
+        alone = solve(covariances, 0.4, 0.4)
+    assert np.count_nonzero(alone.theta) > 41 * 520  # dense enough to be swept in batches
     with threadpool_limits(2):
-        assert_array_equal(certified(solve, covariances, 0.5, 0.5).precision, alone.precision)
+        assert_array_equal(certified(solve, covariances, 0.4, 0.4).precision, alone.precision)
