@@ -93,7 +93,7 @@ CASES = [
     Case("GSE14520", probes("GSE14520-GPL571", "tissue", LIVER, 200), (0.6, 0.3)),
     Case("block (generated)", generated(designs.block(200, groups=3), 150), (0.25, 0.1), True),
     Case("one factor (generated)", partial(collinear, 2, 100, 60, 0.4), (0.3, 0.05), True),
-    Case("breast cancer", partial(bundled, "breast_cancer", 2), (0.3, 0.05), True),
+    Case("breast cancer", partial(bundled, "breast_cancer", 2), (0.3, 0.05)),
     Case("digits", partial(bundled, "digits", 5), (0.3, 0.08), True),
     Case("GSE55457", probes("GSE55457", "clinical status", JOINTS, 150), (0.6, 0.35), True),
 ]

@@ -209,7 +209,7 @@ class MultiplicativeGraphicalLasso(_JointGraphicalLasso):
     tol : float
         The KKT residual at which the solver stops.
     max_iter : int
-        The most Newton steps in one solve.
+        The most sweeps, and the most Newton steps, in one solve.
 
     Attributes
     ----------
