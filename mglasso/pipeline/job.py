@@ -6,6 +6,7 @@ import logging
 import time
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from mglasso.errors import InputError
@@ -22,6 +23,15 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return str(error)
+
+
+def why_unwritable(folder: Path) -> str | None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return f"Results cannot be written to {folder}: {error.strerror}."
+    return None
 
 
 def run_job(call: str, log: Path) -> int:
