@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.workflow.projects import dead_links
+
 ROOT = Path(__file__).parents[1]
 ORDER = [
     *("errors", "files", "dataset", "sources", "solver", "network", "estimation"),
@@ -30,6 +32,12 @@ def test_the_solver_knows_nothing_of_tables_or_files():
     assert not {"pandas", "sources", "dataset", "files"} & {
         name for path in imports_of("solver") for name in path[:2]
     }
+
+
+def test_the_manual_has_no_dead_link():
+    assert (
+        dead_links([*ROOT.glob("*.md"), *ROOT.glob("config/*.md"), *ROOT.glob("docs/*.md")]) == []
+    )
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/method.md", "docs/simulations.md"])

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mglasso.files import as_text as as_text
-from mglasso.files import atomic
+from mglasso.files import as_text, atomic
 from mglasso.network import Network
 from mglasso.pipeline.convergence import warning_column
 from mglasso.presentation.wording import group_stem

@@ -7,11 +7,12 @@ from pathlib import Path
 from mglasso.errors import InputError
 
 PACKAGE = Path(__file__).parents[1]
-# A wheel carries the repository's workflow, config and profiles inside the package.
+# A wheel carries the repository's workflow, config, profiles and manual inside the package.
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 SNAKEFILE = ROOT / "workflow/Snakefile"
 
-_EDITABLE = ("config/config.yaml", "config/README.md", "profiles/*/*", "resources/*")
+_EDITABLE = ("config/config.yaml", "profiles/*/*", "resources/*")
+_MANUAL = ("config/README.md", "docs/*.md", "docs/images/*")
 _HANDOVER = """\
 # The rules come from the installed package, so that they always match its code.
 from mglasso.pipeline.project import SNAKEFILE
@@ -32,7 +33,7 @@ def checksum_of(*subpackages: str) -> str:
 
 def create(folder: Path) -> None:
     """Lay out a project. Nothing is written if any of its files exists already."""
-    names = [path.relative_to(ROOT) for pattern in _EDITABLE for path in ROOT.glob(pattern)]
+    names = [path.relative_to(ROOT) for glob in _EDITABLE + _MANUAL for path in ROOT.glob(glob)]
     taken = [str(name) for name in [Path("Snakefile"), *names] if (folder / name).exists()]
     if taken:
         raise InputError(f"{folder} already holds {', '.join(taken)}. Choose a new folder.")

@@ -34,6 +34,23 @@ def tables_in(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.tsv")}
 
 
+def dead_links(pages):
+    """The links from these Markdown pages to a file, or a heading in one, that does not exist."""
+    dead = []
+    for page in pages:
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+            name, _, anchor = link.partition("#")
+            target = page.parent / (name or page.name)
+            if not target.is_file() or (anchor and anchor not in _anchors(target)):
+                dead.append(f"{page}: {link}")
+    return dead
+
+
+def _anchors(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def run(command, *, cwd=None, env=None, succeeds=True):
     """Run a command with no mirror unless `env` names one, and return all that it printed."""
     inherited = {key: value for key, value in os.environ.items() if key != "MGLASSO_MIRROR"}

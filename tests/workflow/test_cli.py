@@ -8,7 +8,7 @@ from mglasso.cli import main
 from mglasso.errors import InputError
 from mglasso.pipeline.delivery import delivery
 from mglasso.pipeline.loading import load
-from tests.workflow.projects import SMALL, read_table, run, tables_in, write_chain_table
+from tests.workflow.projects import SMALL, dead_links, read_table, run, tables_in, write_chain_table
 
 MGLASSO = [sys.executable, "-m", "mglasso"]
 
@@ -87,6 +87,12 @@ def test_init_overwrites_nothing(tmp_path, capsys):
     assert main(["init", str(tmp_path)]) == 1
     assert "Snakefile" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_new_project_has_the_manual_with_no_dead_link(tmp_path):
+    assert main(["init", str(tmp_path)]) == 0
+    assert (tmp_path / "config/README.md").exists()
+    assert dead_links(tmp_path.rglob("*.md")) == []
 
 
 def deliver(out, files, fails=False):
