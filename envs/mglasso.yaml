@@ -1,4 +1,5 @@
 # The libraries that the jobs import. mglasso itself comes from where the workflow is.
+# Each has the version in requirements.txt, or else the nearest below it on conda-forge.
 channels:
   - conda-forge
 dependencies:
@@ -8,7 +9,7 @@ dependencies:
   - lazy-loader=0.6
   - libparquet=25.0.0
   - matplotlib-base=3.11.2
-  - networkx=3.7
+  - networkx=3.6.1
   - numba=0.68.0
   - numpy=2.4.6
   - pandas=3.0.6

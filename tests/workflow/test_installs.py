@@ -1,15 +1,22 @@
-"""The demo from other installs than this one. Slow, so each has a make target of its own."""
+"""Other installs than this one. Their demos are slow, so each has a make target of its own."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 import yaml
+from packaging.version import Version
 
 from mglasso.pipeline.project import PACKAGE, ROOT
-from tests.workflow.projects import Project, read_table, run, write_chain_table
+from tests.workflow.projects import Project, dead_links, read_table, run, write_chain_table
+
+
+def conda_pins():
+    pins = yaml.safe_load((ROOT / "envs/mglasso.yaml").read_bytes())["dependencies"]
+    return dict(pin.split("=") for pin in pins)
 
 
 @pytest.mark.install
@@ -28,10 +35,19 @@ def test_a_clean_install_runs_the_demo_and_a_fit(origin, tmp_path):
     run([programs / "snakemake", "--cores", 8, "demo"], **outside | {"cwd": tmp_path / "study"})
     assert read_table(tmp_path / "study/results/demo/true_networks.tsv").found.all()
     assert (tmp_path / "study/profiles/generic/cancel.sh").stat().st_mode & 0o100
+    assert dead_links((tmp_path / "study").rglob("*.md")) == []
 
     write_chain_table(tmp_path / "table.csv")
     run([programs / "mglasso", "fit", "table.csv", "--group", "group", "--out", "fit"], **outside)
     assert len(read_table(tmp_path / "fit/edges.tsv")) == 7
+
+
+def test_no_conda_pin_is_newer_than_pips():
+    pip_names = {"matplotlib-base": "matplotlib", "pyarrow-core": "pyarrow", "python-isal": "isal"}
+    pip = dict(re.findall(r"^(\S+)==(\S+)", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
+    for name, version in conda_pins().items():
+        if name not in ("python", "libparquet"):
+            assert Version(version) <= Version(pip[pip_names.get(name, name)]), name
 
 
 @pytest.mark.conda
@@ -40,9 +56,8 @@ def test_the_demo_runs_in_the_conda_environment_with_nothing_borrowed(demo, tmp_
     project = Project.create(tmp_path)
     project.snakemake("demo", "--sdm", "conda")
 
-    pins = yaml.safe_load((ROOT / "envs/mglasso.yaml").read_bytes())["dependencies"]
     used = json.loads((project.results / "demo_series/provenance.json").read_bytes())["versions"]
-    assert {f"{name}={used[name]}" for name in ("python", "numba", "pandas")} <= set(pins)
+    assert all(used[name] == conda_pins()[name] for name in ("python", "numba", "pandas"))
     for name in ("demo_series", "demo_corpus", "demo_breast_cancer"):
         ours, local = (read_table(p.results / name / "edges.tsv") for p in (project, demo))
         assert ours[["source", "target"]].equals(local[["source", "target"]])
