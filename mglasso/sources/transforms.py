@@ -6,7 +6,7 @@ import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import words
+from mglasso.sources.names import listing, words
 
 _MIN_CPM = 1
 _MOST_CODES = 10
@@ -38,12 +38,25 @@ def log2_if_needed(data: Measurements, setting: str | bool, journal: Journal) ->
         return data
     if not by_rule and np.count_nonzero(data.values < 0) > _MOST_NEGATIVE * data.values.size:
         raise InputError(f"Remove log2, since these look like logarithms already: {evidence}.")
-    if lost := np.count_nonzero(data.values <= 0):
-        journal.notes.append(
-            f"{lost:,} values of zero or less have no logarithm and count as missing."
-        )
-    logged = np.full_like(data.values, np.nan)
-    return replace(data, values=np.log2(data.values, out=logged, where=data.values > 0))
+    return replace(data, values=np.log2(_above_zero(data, journal)))
+
+
+def _above_zero(data: Measurements, journal: Journal) -> np.ndarray:
+    """Zero is the lowest expression, not a gap, so it goes just below the variable's other values.
+
+    One floor for the whole table would make far outliers of the zeros in most variables.
+    """
+    too_low = data.values <= 0
+    if not too_low.any():
+        return data.values
+    journal.notes.append(
+        f"Values of zero or less ({too_low.sum():,}) have no logarithm, so each was first raised "
+        "to half of its variable's smallest positive value: "
+        f"{listing((data.variables[row] for row in np.flatnonzero(too_low.any(axis=1))), 10)}."
+    )
+    least = data.values.min(axis=1, where=data.values > 0, initial=np.inf, keepdims=True)
+    least[np.isinf(least)] = 1  # with no positive value, the variable is constant at any floor
+    return np.where(too_low, least / 2, data.values)
 
 
 def log_cpm(

@@ -173,3 +173,24 @@ def test_gmt_sets_add_up_and_only_names_genes_outright(load_table, write):
     for sets, cause in [("Wmt", "It has: Wnt, Notch"), (None, "Choose"), ("db", "several")]:
         with pytest.raises(InputError, match=cause):
             load_table(frame(), genes={"gmt": gmt, "sets": sets})
+
+
+@pytest.mark.parametrize("lowest", [[0], [0, -3], [0] * 12], ids=["one", "negative", "most"])
+def test_values_with_no_logarithm_stay_lowest(load_table, lowest):
+    above = np.arange(20 - len(lowest)) + 2
+    table = frame(x=[*lowest, *2**above], silent=0)
+    table.loc[19, "x"] = np.nan
+    dataset = load_table(table, log2=True)
+    assert dataset.variables == [*PROBES, "x"]
+    assert_allclose(dataset.values[:19, -1], [*[1] * len(lowest), *above[:-1]])
+    assert_allclose(dataset.values[:, :-1], np.log2(VALUES.T))
+    assert "half of its variable's smallest positive value: x, silent" in " ".join(dataset.notes)
+    assert changes(dataset)["silent"].startswith("constant")
+    assert changes(dataset)["x"].endswith("missing values in GSM120")
+
+
+def test_zeros_for_the_lowest_expression_keep_a_correlation(load_table):
+    logs = np.random.default_rng(0).multivariate_normal([3, 3], [[4, 3.2], [3.2, 4]], 2000)
+    fpkm = np.where(logs > 1, 2**logs, 0)  # the lowest sixth goes undetected
+    table = pd.DataFrame(fpkm, columns=["x", "y"]).assign(status=STATUS * 100)
+    assert np.corrcoef(load_table(table, log2=True).values.T)[0, 1] == pytest.approx(0.8, abs=0.03)
