@@ -32,7 +32,8 @@ def test_a_clean_install_runs_the_demo_and_a_fit(origin, tmp_path):
 
     outside = {"cwd": tmp_path, "env": {"PYTHONPATH": ""}}
     run([programs / "mglasso", "init", "study"], **outside)
-    run([programs / "snakemake", "--cores", 8, "demo"], **outside | {"cwd": tmp_path / "study"})
+    for options in (["--cores", 8], ["--report", "report.zip"]):
+        run([programs / "snakemake", "demo", *options], **outside | {"cwd": tmp_path / "study"})
     assert read_table(tmp_path / "study/results/demo/true_networks.tsv").found.all()
     assert (tmp_path / "study/profiles/generic/cancel.sh").stat().st_mode & 0o100
     assert dead_links((tmp_path / "study").rglob("*.md")) == []
