@@ -46,6 +46,11 @@ def demo_config(expand: Callable[[str], str]) -> dict[str, Any]:
     return _map_text(_tidy(_read("config/demo.yaml"), _config_schema()), expand)
 
 
+def default_study() -> dict[str, Any]:
+    """What the target `simulations` runs if the config has no such key."""
+    return _tidy({}, _config_schema()["properties"]["simulations"])
+
+
 def source_of(entry: Entry) -> Entry:
     return {key: value for key, value in entry.items() if key not in ANALYSIS_KEYS}
 

@@ -19,6 +19,10 @@ def test_a_moved_project_is_still_finished(copied):
     assert copied.plan() == {}
 
 
+def test_the_simulations_run_by_name_though_the_config_leaves_them_out(copied):
+    assert copied.plan("simulations")["gather_simulations"] == 1
+
+
 @pytest.mark.parametrize(
     ("change", "rebuilt"),
     [

@@ -3,7 +3,7 @@ from functools import partial, reduce
 from operator import getitem
 
 from mglasso.pipeline import calls, costs, planning, receipts
-from mglasso.pipeline.config import demo_config, draws_of, source_of
+from mglasso.pipeline.config import default_study, demo_config, draws_of, source_of
 from mglasso.pipeline.costs import needs, per_input_mb
 from mglasso.pipeline.paths import ResultPaths
 
@@ -11,8 +11,8 @@ resolve = workflow.pathvars.apply
 DEMO = demo_config(resolve)
 DATASETS = CONFIG["datasets"] | DEMO["datasets"]
 STUDIES = {
-    "simulations": CONFIG.get("simulations"),
-    "demo_simulations": DEMO.get("simulations"),
+    "simulations": CONFIG.get("simulations", default_study()),
+    "demo_simulations": DEMO["simulations"],
 }
 
 

@@ -12,7 +12,7 @@ simulated = lambda files, caption: report(
 rule simulations:
     """The paper's simulation study."""
     input:
-        (plan.results_of("simulations", STUDIES["simulations"]) if STUDIES["simulations"] else []),
+        plan.results_of("simulations", STUDIES["simulations"]),
 
 
 rule demo_simulations:
