@@ -25,6 +25,7 @@ format: .venv/.with-lint
 	.venv/bin/ruff format
 	.venv/bin/snakefmt Snakefile workflow
 
+# If set, these variables could hold OpenBLAS to the kernels of another processor.
 bench: .venv/.with-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE .venv/bin/python -m benchmarks
 
