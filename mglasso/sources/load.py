@@ -87,7 +87,7 @@ def _load_measurements(
     first, most_variable = settings.get("first"), settings.get("most_variable")
     if inputs.series and genes is None and not first:
         most_variable = most_variable or DEFAULT_SIZE
-    data, unexpressed = _on_log_scale(read(), design, inputs, entry, journal)
+    data, unexpressed = _on_log_scale(read(design), design, inputs, entry, journal)
     data = _by_gene(data, inputs, entry, journal)
     modules: dict[str, str] = {}
     if genes is not None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mglasso.errors import InputError
-from mglasso.sources.design import fields_used
+from mglasso.sources.design import Design, fields_used
 from mglasso.sources.geo.formats import geo_format
 from mglasso.sources.geo.series import Series
 from mglasso.sources.inputs import Entry, local_path
@@ -17,7 +17,7 @@ from mglasso.sources.tables.identifiers import name_rows, without_copied_rows
 from mglasso.sources.tables.sheet import add_columns, aliases, join_sheet, key_column
 from mglasso.sources.tables.table import Table, read_table
 
-Study = tuple[Samples, Callable[[], Measurements]]
+Study = tuple[Samples, Callable[[Design], Measurements]]
 
 
 def open_series(series: Series, counts: Path | None, entry: Entry, journal: Journal) -> Study:
@@ -37,7 +37,7 @@ def open_series(series: Series, counts: Path | None, entry: Entry, journal: Jour
     if counts is None and entry.get("counts"):
         raise InputError("With geo, the key counts takes the path of a table of counts.")
     join_sheet(series.samples, entry, journal)
-    return series.samples, (lambda: read_counts(counts)) if counts else series.read_values
+    return series.samples, lambda _: read_counts(counts) if counts else series.read_values()
 
 
 def open_table(path: Path, entry: Entry, journal: Journal) -> Study:
@@ -59,7 +59,7 @@ def open_table(path: Path, entry: Entry, journal: Journal) -> Study:
 def _samples_in_columns(table: Table, listed: set[str], entry: Entry, journal: Journal) -> Study:
     samples = Samples(table.name, [name for name in table.header if plain(name) in listed])
     join_sheet(samples, entry, journal)
-    return samples, lambda: layout.variables_in_rows(table, listed, entry, journal)
+    return samples, lambda _: layout.variables_in_rows(table, listed, entry, journal)
 
 
 def _samples_in_rows(table: Table, entry: Entry, journal: Journal) -> Study:
@@ -77,4 +77,6 @@ def _samples_in_rows(table: Table, entry: Entry, journal: Journal) -> Study:
             f"{unknown('column', absent[0], columns, table.name)} If its samples are its columns, "
             "describe them in a sample_sheet."
         )
-    return samples, lambda: layout.samples_in_rows(table, samples.names, described, entry, journal)
+    return samples, lambda design: layout.samples_in_rows(
+        table, samples.names, described, design.group_of, entry, journal
+    )

@@ -180,7 +180,7 @@ def test_values_with_no_logarithm_stay_lowest(load_table, lowest):
     above = np.arange(20 - len(lowest)) + 2
     table = frame(x=[*lowest, *2**above], silent=0)
     table.loc[19, "x"] = np.nan
-    dataset = load_table(table, log2=True)
+    dataset = load_table(table, log2=True, id_column="sample")
     assert dataset.variables == [*PROBES, "x"]
     assert_allclose(dataset.values[:19, -1], [*[1] * len(lowest), *above[:-1]])
     assert_allclose(dataset.values[:, :-1], np.log2(VALUES.T))

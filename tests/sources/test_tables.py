@@ -111,6 +111,68 @@ def test_an_id_column_is_never_a_variable(load_table, name, position, numbers):
     assert changes(dataset)[name] == "identifies samples"
 
 
+COUNTS = frame(**dict(zip(PROBES, (VALUES * 4).round().astype(int), strict=True))).iloc[:, 1:]
+NUMBERINGS = {
+    "restarts in each group": np.arange(20) // 2 + 1,
+    "restarts in each cage": np.arange(20) % 5 + 1,
+    "restarts, with drop-outs": np.ravel([[1, 2, 3, 5, 6, 8, 9, 10, 12, 13], range(1, 11)], "F"),
+    "a hundred for each group": np.arange(20) // 2 + np.tile([101, 201], 10),
+    "in tens": np.arange(20) * 10,
+    "scattered pairs": np.repeat(SCATTERED[:10], 2),
+}
+
+
+@pytest.mark.parametrize("way", NUMBERINGS)
+@pytest.mark.parametrize("table", [COUNTS, frame()], ids=["counts", "fractions"])
+def test_a_numbering_is_no_variable_under_any_heading(load_table, table, way):
+    table = table.assign(Tier=NUMBERINGS[way])
+    orders = [
+        table,
+        table.sort_values("status", kind="stable"),
+        table.sample(frac=1, random_state=0),
+    ]
+    for rows in orders[: 1 if "cage" in way else 2 if "drop-outs" in way else 3]:
+        dataset = load_table(rows)
+        assert dataset.variables == PROBES
+        assert_array_equal(dataset.values, rows[PROBES])
+        assert changes(dataset)["Tier"] == "identifies samples"
+
+
+def test_rising_numbers_that_lead_a_table_of_counts_are_ids(load_table):
+    table = COUNTS.assign(Kennung=np.sort(SCATTERED))[["Kennung", *COUNTS]]
+    assert load_table(table).variables == PROBES
+
+
+@pytest.mark.parametrize(("position", "numbers"), [(0, SCATTERED), (4, np.sort(SCATTERED))])
+def test_numbers_that_could_be_ids_or_counts_must_be_settled(load_table, position, numbers):
+    table = COUNTS.copy()
+    table.insert(position, "x", numbers)
+    with pytest.raises(InputError, match=r"'x' .* could be IDs or measurements.*id_column: none"):
+        load_table(table)
+    assert load_table(table, id_column="x").variables == PROBES
+    assert set(load_table(table, id_column="none").variables) == {"x", *PROBES}
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("kind", ["alike", "by depth", "sorted", "low", "ranks", "scores"])
+def test_measurements_in_whole_numbers_are_kept(load_table, kind, seed):
+    rng = np.random.default_rng(seed)
+    deep = rng.poisson(rng.lognormal(0, 0.5, (20, 1)) * np.geomspace(1e6, 10, 30))
+    values = {
+        "alike": rng.negative_binomial(5, 1e-4, (20, 30)),
+        "by depth": deep,
+        "sorted": deep[:, ::-1],
+        "low": rng.poisson(20, (20, 300)),
+        "ranks": deep.argsort(axis=0).argsort(axis=0)[:, -3:],
+        "scores": np.column_stack([rng.integers(1, 6, (20, 9)), rng.integers(40, 55, 20)]),
+    }[kind]
+    table = pd.DataFrame(values).add_prefix("g").assign(status=STATUS)
+    dataset = load_table(
+        table.sort_values(table.columns[-2]) if kind in ("sorted", "scores") else table
+    )
+    assert "identifies samples" not in changes(dataset).values()
+
+
 def test_an_id_column_may_follow_the_groups(load_table):
     assert_clean(load_table(frame(Kennung=SCATTERED)[["status", "Kennung", *PROBES]]))
 

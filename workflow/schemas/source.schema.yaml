@@ -42,7 +42,7 @@ properties:
     description: A table with one row per sample, matched to the data by name.
     type: [string, "null"]
   id_column:
-    description: The column of a table that names its rows.
+    description: The column of a table that names its rows, or none.
     type: [string, "null"]
   ignore:
     description: Columns of a table that are not variables.

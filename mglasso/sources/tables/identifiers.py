@@ -9,7 +9,8 @@ import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.measurements import Journal
-from mglasso.sources.names import listing, words
+from mglasso.sources.names import listing, plain, words
+from mglasso.sources.tables.numbering import counts_rows, judge_numbers
 from mglasso.sources.tables.table import Table
 
 _UNIT = "sample|subject|patient|participant|donor|case|record|row|animal|mouse|specimen|obs"
@@ -22,10 +23,17 @@ _FRACTION = re.compile(r"\d[.,]0*[1-9]")
 _TELLING_FRACTIONS = 5
 
 
+def given_column(table: Table, id_column: str | None) -> int | None:
+    """The column that the key id_column names. `none` says that the table has no such column."""
+    if id_column is None or (plain(id_column) == "none" and id_column not in table.header):
+        return None
+    return table.column(id_column)
+
+
 def name_rows(table: Table, id_column: str | None, described: Collection[int] = ()) -> list[str]:
     """Names from the ID column, which is the first that looks like one unless it is given."""
-    if id_column is not None:
-        names = table.cells[:, table.column(id_column)].tolist()
+    if (key := given_column(table, id_column)) is not None:
+        names = table.cells[:, key].tolist()
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise InputError(
                 f"The ID column of {table.name} repeats {listing(repeated, 5)}. Give each row its "
@@ -75,27 +83,28 @@ def _is_id_name(title: str) -> bool:
     return any(pattern.fullmatch(" ".join(words(title))) for pattern in patterns)
 
 
-def is_identifier(title: str, values: np.ndarray, *, guess: bool, leads_fractions: bool) -> bool:
-    """By its name or, if a guess is wanted, by whole numbers that look like no measurement.
-
-    `leads_fractions` says that only the groups precede this column and most others hold fractions.
-    """
-    if _SURE_NAME.fullmatch(" ".join(words(title))):
-        return True
-    numbers = values[np.isfinite(values)]
-    if not guess or (numbers % 1).any():
-        return False
-    is_distinct = len(np.unique(numbers)) == len(numbers) > 0
-    return _is_id_name(title) or (is_distinct and (leads_fractions or _counts_rows(numbers)))
+def identifiers(
+    table: Table, columns: list[int], values: np.ndarray, groups: np.ndarray, *, guess: bool
+) -> set[int]:
+    """The places in `values` of the columns that are IDs by name or, if wanted, by content."""
+    found = set()
+    for position, column in enumerate(columns):
+        title, numbers = table.header[column], values[position, np.isfinite(values[position])]
+        is_likely = guess and _is_id_name(title) and not (numbers % 1).any()
+        if is_likely or _SURE_NAME.fullmatch(" ".join(words(title))):
+            found.add(position)
+    verdicts = judge_numbers(values, groups, found) if guess else {}
+    for position, verdict in verdicts.items():
+        if verdict == "doubt" and (title := table.header[columns[position]]):
+            raise InputError(
+                f"In {table.name}, '{title}' holds whole numbers without repeats, which could be "
+                "IDs or measurements. If they are IDs, list the column under ignore. If not, name "
+                "the ID column with id_column, or say id_column: none."
+            )
+    return found | set(verdicts)
 
 
 def numbers_rows(table: Table) -> bool:
     """Whether the first column could be row numbers."""
     cells = table.cells[:, 0]
-    return bool(np.strings.isdecimal(cells).all()) and _counts_rows(cells.astype(float))
-
-
-def _counts_rows(numbers: np.ndarray) -> bool:
-    """Whether these could be row numbers, perhaps shuffled or with some rows deleted."""
-    is_rising = (np.diff(numbers) > 0).all()
-    return bool(np.ptp(numbers) < len(numbers) * (3 if is_rising else 1))
+    return bool(np.strings.isdecimal(cells).all()) and counts_rows(cells.astype(float))

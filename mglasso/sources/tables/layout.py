@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from itertools import compress
 
 import numpy as np
@@ -11,7 +11,12 @@ from mglasso.errors import InputError
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing, plain, tidy
-from mglasso.sources.tables.identifiers import is_identifier, numbers_rows, or_row_numbers
+from mglasso.sources.tables.identifiers import (
+    given_column,
+    identifiers,
+    numbers_rows,
+    or_row_numbers,
+)
 from mglasso.sources.tables.numeric import locate, read_numbers
 from mglasso.sources.tables.table import Table
 
@@ -24,27 +29,31 @@ _NO_NAME = re.compile(r"[-.?]+|#?n/?a|nan|null|none|\d\d?-[a-z]{3}|\d{4}-\d\d-\d
 
 
 def samples_in_rows(
-    table: Table, names: list[str], described: Collection[int], entry: Entry, journal: Journal
+    table: Table,
+    names: list[str],
+    described: Collection[int],
+    group_of: Mapping[str, str],
+    entry: Entry,
+    journal: Journal,
 ) -> Measurements:
     """Every column of numbers is a variable, unless it describes or identifies the samples."""
     ignored = {table.column(name) for name in as_list(entry.get("ignore"))}
     journal.drop("variable", map(table.label, sorted(ignored)), "listed under ignore")
     given = entry.get("id_column")
-    spoken_for = {*described, *ignored, *([] if given is None else [table.column(given)])}
+    spoken_for = {*described, *ignored, given_column(table, given)}
     columns = [column for column in range(len(table.header)) if column not in spoken_for]
     values, is_text = read_numbers(table, columns, entry.get("decimal"))
-    fractional = sum((np.nan_to_num(row) % 1).any() for row in values)
+    groups = np.unique([group_of.get(name, "") for name in names], return_inverse=True)[1]
+    ids = identifiers(table, columns, values, groups, guess=given is None)
     kept = []
     for position, column in enumerate(columns):
-        leads = position == 0 and fractional > (len(columns) - 1) / 2
-        title = table.header[column]
-        if is_identifier(title, values[position], guess=given is None, leads_fractions=leads):
+        if position in ids:
             journal.drop("variable", [table.label(column)], "identifies samples")
             if entry.get("subject") is None:
                 _note_repeats(table, column, journal)
         elif _mostly_text(values[position], is_text[position]):
             journal.drop("variable", [table.label(column)], "holds text, not numbers")
-        elif not title:
+        elif not table.header[column]:
             journal.drop("variable", [table.label(column)], "has no heading")
         else:
             _check_numbers(table, column, values[position], is_text[position])
@@ -120,8 +129,8 @@ def _variable_names(table: Table, column: int) -> list[str]:
 
 def _name_column(table: Table, listed: Collection[str], given: str | None) -> int:
     """The first column that is neither a sample nor the row numbers that R and pandas add."""
-    if given is not None:
-        return table.column(given)
+    if (key := given_column(table, given)) is not None:
+        return key
     others = [column for column, name in enumerate(table.header) if plain(name) not in listed]
     if not others:
         raise InputError(f"{table.name} has no column that names its variables. Add one.")
