@@ -34,10 +34,20 @@ class Dataset(Archived):
     checksums: dict[str, str] = field(default_factory=dict)  # input file name to SHA-256
     notes: list[str] = field(default_factory=list)  # what was done to the values, in sentences
     changes: list[Change] = field(default_factory=list)
+    leverage: np.ndarray | float = 0.0  # the part of each sample that fitting covariates used up
 
     @property
     def sample_sizes(self) -> np.ndarray:
         return np.bincount(self.group_index, minlength=len(self.groups))
+
+    @property
+    def leverages(self) -> np.ndarray:
+        return np.broadcast_to(self.leverage, self.group_index.shape)
+
+    @property
+    def spent(self) -> np.ndarray:
+        """The degrees of freedom that each group lost to covariates."""
+        return np.bincount(self.group_index, self.leverages, len(self.groups))
 
     def blocks(self) -> list[np.ndarray]:
         """Each group's rows, in the order of `groups`."""

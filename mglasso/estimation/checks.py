@@ -55,9 +55,16 @@ def number_subjects(subjects: Sequence[ArrayLike], names: Names) -> list[np.ndar
     return [np.unique(labels, return_inverse=True)[1] for labels in subjects]
 
 
+def spent_by_group(spent: ArrayLike, names: Names) -> np.ndarray:
+    lost, count = np.asarray(spent, dtype=float), len(names.groups)
+    if lost.shape not in ((), (count,)) or not np.all(lost >= 0):
+        raise InputError(f"Give spent as a number, zero or more, for each of the {count} groups.")
+    return np.broadcast_to(lost, count)
+
+
 def check_samples(groups: list[Rows], settings: FitSettings, names: Names) -> None:
     _check_sizes([len(rows.values) for rows in groups], settings, names)
-    for group, (values, subjects) in zip(names.groups, groups, strict=True):
+    for group, (values, subjects, _) in zip(names.groups, groups, strict=True):
         _require(np.isfinite(values).all(axis=0), "missing or infinite values", group, names)
         if _is_symmetric(values):
             raise InputError(

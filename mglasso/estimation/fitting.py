@@ -22,15 +22,18 @@ def fit_network(
     groups: Sequence[str] | None = None,
     variables: Sequence[str] | None = None,
     subjects: Sequence[ArrayLike] | None = None,
+    spent: ArrayLike = 0,
 ) -> Network:
     """Fit one network to each group's (n_l, p) samples. Cautions go in its `notes`.
 
     `subjects` labels each group's rows, so that tuning does not take repeats for new evidence.
+    `spent` is the degrees of freedom that each group lost when covariates were regressed out.
     """
     names = checks.name_axes(blocks, groups, variables)
     arrays = [np.asarray(block, dtype=float) for block in blocks]
     labels = [np.arange(len(values)) for values in arrays] if subjects is None else subjects
-    rows = list(map(Rows, arrays, checks.number_subjects(labels, names)))
+    numbered = checks.number_subjects(labels, names)
+    rows = list(map(Rows, arrays, numbered, checks.spent_by_group(spent, names)))
     checks.check_samples(rows, settings, names)
     return _network(Moments.of_samples(rows, settings.standardize), settings, names, rows)
 

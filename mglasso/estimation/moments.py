@@ -13,6 +13,7 @@ class Rows(NamedTuple):
 
     values: np.ndarray
     subjects: np.ndarray  # each row's subject, counting from 0
+    spent: float = 0.0  # degrees of freedom that went on covariates
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Moments:
     correlations: np.ndarray  # (L, p, p)
     spreads: np.ndarray  # (L, p) standard deviations, zero for a constant
     sizes: np.ndarray
-    effective_sizes: np.ndarray  # smaller where a subject gave several samples
+    effective_sizes: np.ndarray  # smaller where a subject gave several samples, or by covariates
     inflation: np.ndarray  # how many times noisier the correlations are than Gaussian data's
     skewness: np.ndarray  # (L, p)
     standardize: bool
@@ -39,6 +40,7 @@ class Moments:
         np.einsum("lii->li", correlations)[:] = 1.0
         sizes = np.array([len(z) for z in scores])
         effective = np.array(list(map(_effective_size, scores, (g.subjects for g in groups))))
+        effective = np.maximum(effective - [rows.spent for rows in groups], 1)
         skewness = np.array(list(map(_skewness, scores)))
         return cls(
             correlations, np.array(spreads), sizes, effective, inflation, skewness, standardize

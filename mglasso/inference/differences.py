@@ -36,7 +36,7 @@ def assess_differences(
     if len(dataset.groups) < 2:
         raise InputError("A test of differences needs at least two groups.")
     values = _standardised_within_groups(dataset)
-    pooled = fit_network([values], subjects=[subject_index(dataset)])
+    pooled = fit_network([values], subjects=[subject_index(dataset)], spent=dataset.spent.sum())
     regressions = Neighbourhoods(values, pooled)
     relabelling = Relabelling(dataset, seed)
     ceilings = _ceilings(dataset, network)

@@ -26,7 +26,7 @@ def confidence_intervals(dataset: Dataset, network: Network) -> pd.DataFrame:
     z = np.arctanh(local.correlation)
     error = np.sqrt(local.variance)
     subjects = np.count_nonzero(samples_per_subject(dataset), axis=0)
-    freedom = np.maximum(subjects - 1, 1)[:, None]
+    freedom = np.maximum(subjects - 1 - dataset.spent, 1)[:, None]
     inner_tail = _tail_towards_zero(z / error, len(network.variables))
     low = np.tanh(z + error * stdtrit(freedom, np.where(z > 0, inner_tail, _TAIL)))
     high = np.tanh(z - error * stdtrit(freedom, np.where(z < 0, inner_tail, _TAIL)))

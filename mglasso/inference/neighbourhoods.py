@@ -49,22 +49,22 @@ class LocalCorrelations:
 
 def local_correlations(dataset: Dataset, network: Network) -> LocalCorrelations:
     edges = np.transpose(network.pairs)
-    subject = subject_index(dataset)
+    subject, on_covariates = subject_index(dataset), dataset.spent
     estimates = np.empty((len(dataset.groups), len(edges), 2))
     for l, block in enumerate(dataset.blocks()):
         regressions = Neighbourhoods(standardise(block), network)
         cluster = np.unique(subject[dataset.group_index == l], return_inverse=True)[1]
         for k, edge in enumerate(edges):
-            estimates[l, k] = _estimate(regressions, edge, cluster)
+            estimates[l, k] = _estimate(regressions, edge, cluster, on_covariates[l])
     return LocalCorrelations(*np.moveaxis(estimates, 2, 0))
 
 
 def _estimate(
-    regressions: Neighbourhoods, edge: np.ndarray, cluster: np.ndarray
+    regressions: Neighbourhoods, edge: np.ndarray, cluster: np.ndarray, on_covariates: float
 ) -> tuple[float, float]:
     unknown = 0.0, np.inf
     n, clusters = len(cluster), cluster.max() + 1
-    spent = len(regressions.neighbours(*edge)) + 3  # degrees of freedom
+    spent = len(regressions.neighbours(*edge)) + 3 + on_covariates  # degrees of freedom
     if n <= spent or clusters < 2:
         return unknown
     residuals = regressions.residuals(*edge)

@@ -11,9 +11,9 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from mglasso.dataset import Dataset
-from mglasso.estimation.fitting import fit_network
 from mglasso.estimation.settings import MIN_GROUP_SIZE, FitSettings
 from mglasso.inference.draws import Size, Sizes, draw_rows, plan
+from mglasso.inference.fits import fit_dataset
 from mglasso.inference.progress import progress
 from mglasso.inference.subjects import subject_index
 from mglasso.network import Network
@@ -110,17 +110,11 @@ def _fit_subsample(
 ) -> Network:
     drawn = draw_rows(dataset, size, replication, seed)
     subject = subject_index(dataset)
-    subjects = [subject[rows] for rows in drawn]
     settings = FitSettings.from_record(network.settings)
     if settings.cross_validates:  # a subsample can have fewer subjects than there are folds
-        settings = replace(settings, folds=min(settings.folds, *map(len, map(set, subjects))))
-    return fit_network(
-        [dataset.values[rows] for rows in drawn],
-        settings,
-        groups=dataset.groups,
-        variables=dataset.variables,
-        subjects=subjects,
-    )
+        fewest = min(len(set(subject[rows])) for rows in drawn)
+        settings = replace(settings, folds=min(settings.folds, fewest))
+    return fit_dataset(dataset, settings, drawn)
 
 
 def _agreement(fit: Network, full: Network, i: np.ndarray, j: np.ndarray) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def clean(
     faults = _constants(data.values, group_index, design.groups, "constant") | faults
     if design.covariates:
         columns = {name: [of[s] for s in data.samples] for name, of in design.covariates.items()}
-        data = replace(data, values=adjust(data.values, columns, group_index, journal))
+        data = adjust(data, columns, group_index, journal)
         why = "wholly explained by the covariates"
         faults = _constants(data.values, group_index, design.groups, why) | faults
     deviations = centred(data.values, group_index)

@@ -56,6 +56,7 @@ def load_dataset(entry: Entry, downloads: Path) -> Dataset:
         checksums=_checksums(files),
         notes=journal.notes,
         changes=journal.changes,
+        leverage=data.leverage,
     )
 
 

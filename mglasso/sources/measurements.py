@@ -27,6 +27,7 @@ class Measurements:
     samples: list[str]
     entrez: dict[str, str] = field(default_factory=dict)  # of the variables that have one
     symbols: dict[str, str] = field(default_factory=dict)  # of all Entrez IDs in the annotation
+    leverage: np.ndarray | float = 0.0  # of each sample, once covariates are taken out
 
     def rows(self, positions: Sequence[int] | np.ndarray) -> Self:
         variables = [self.variables[position] for position in positions]

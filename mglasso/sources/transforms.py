@@ -94,8 +94,8 @@ def row_means(values: np.ndarray) -> np.ndarray:
 
 
 def adjust(
-    values: np.ndarray, covariates: dict[str, list[str]], group_index: np.ndarray, journal: Journal
-) -> np.ndarray:
+    data: Measurements, covariates: dict[str, list[str]], group_index: np.ndarray, journal: Journal
+) -> Measurements:
     """Take out the covariates' least-squares effect, fitted beside a mean for each group."""
     coded = {name: _code(name, column) for name, column in covariates.items()}
     design = centred(np.concatenate([rows for rows, _ in coded.values()]), group_index)
@@ -105,11 +105,15 @@ def adjust(
     if len(basis) > len(group_index) / 4:
         raise InputError(
             f"Adjusting for {described} would use {len(basis)} degrees of freedom of "
-            f"{len(group_index)} samples, and more than a quarter makes false edges. Use fewer "
+            f"{len(group_index)} samples, and the limit is a quarter. Use fewer "
             "covariates or levels. For paired samples, use the key subject."
         )
-    journal.notes.append(f"The values were adjusted by least squares for {described}.")
-    return values - centred(values, group_index) @ basis.T @ basis
+    journal.notes.append(
+        f"The values were adjusted by least squares for {described}. Tuning, intervals and tests "
+        f"allow for the degrees of freedom that this used ({len(basis)})."
+    )
+    values = data.values - centred(data.values, group_index) @ basis.T @ basis
+    return replace(data, values=values, leverage=np.sum(basis**2, axis=0))
 
 
 def _code(name: str, column: list[str]) -> tuple[np.ndarray, str]:

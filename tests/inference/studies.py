@@ -3,9 +3,8 @@
 import numpy as np
 
 from mglasso.dataset import Dataset
-from mglasso.estimation.fitting import fit_network
 from mglasso.estimation.settings import FitSettings
-from mglasso.inference.subjects import subject_index
+from mglasso.inference.fits import fit_dataset
 from mglasso.network import Network
 from mglasso.simulation import designs
 
@@ -26,9 +25,7 @@ def dataset_of(blocks, subjects=None):
 
 def fitted(blocks, settings=None, subjects=None):
     dataset = dataset_of(blocks, subjects)
-    names = {"groups": dataset.groups, "variables": dataset.variables}
-    owners = np.split(subject_index(dataset), np.cumsum(dataset.sample_sizes)[:-1])
-    return dataset, fit_network(blocks, settings or FitSettings(), subjects=owners, **names)
+    return dataset, fit_dataset(dataset, settings or FitSettings())
 
 
 def with_known_graph(precision, blocks, subjects=None):
