@@ -18,10 +18,17 @@ import pandas as pd
 from numpy.random import Generator
 
 from mglasso import MultiplicativeGraphicalLasso
+from mglasso.dataset import Dataset
+from mglasso.estimation.settings import FitSettings
 from mglasso.inference.comparison import Comparison, compare_groups
+from mglasso.inference.differences import assess_differences
+from mglasso.inference.fits import fit_dataset
+from mglasso.inference.intervals import confidence_intervals
 from mglasso.network import Network
 from mglasso.simulation import designs
 from mglasso.sources.load import load_dataset
+from mglasso.sources.measurements import Journal, Measurements
+from mglasso.sources.transforms import adjust
 
 Measures = dict[str, float]
 
@@ -30,6 +37,11 @@ PAPER = MultiplicativeGraphicalLasso(c1=2, c2=1, weights="equal", refit=False)
 SPLITS = {
     "TCGA": [(240, 119), (309, 50), (200, 109, 50), (30, 10)],
     "WebKB": [(363, 181), (494, 50), (344, 150, 50), (30, 10)],
+}
+BATCHES = {
+    "across groups": ((60, 60), np.arange(120) % 30),
+    "within groups": ((40, 40), np.arange(80) // 4),
+    "in the small group": ((100, 30), np.maximum(np.arange(130) // 2 - 49, 0)),
 }
 
 
@@ -121,10 +133,37 @@ def related(subjects: list[np.ndarray], rng: Generator) -> Measures:
     return alarms(result) | covered(result, truth[result.network.pairs])
 
 
-def unequal_tails(rng: Generator) -> Measures:
-    """Equal chains, but the small group is Student's t with 5 degrees of freedom."""
-    large, small = designs.draw(designs.chain(50, (0.35, 0.35)), (400, 60), rng)
-    return alarms(compare([large, small / np.sqrt(rng.chisquare(5, (len(small), 1)))], rng))
+def unequal_tails(freedom: int, sizes: tuple[int, int], rng: Generator) -> Measures:
+    """Equal chains, but the small group is Student's t."""
+    large, small = designs.draw(designs.chain(50, (0.35, 0.35)), sizes, rng)
+    return alarms(compare([large, small / np.sqrt(rng.chisquare(freedom, (len(small), 1)))], rng))
+
+
+def real_tails(rng: Generator) -> Measures:
+    """50 of WebKB's pages, against Gaussian draws with the covariance of them all."""
+    pages = real_group("WebKB")
+    gaussian = rng.multivariate_normal(pages.mean(axis=0), np.cov(pages.T), 494)
+    return alarms(compare([gaussian, rng.choice(pages, 50)], rng))
+
+
+def batched(
+    strengths: tuple[float, float], sizes: tuple[int, int], batch: np.ndarray, rng: Generator
+) -> Measures:
+    """Chains with an effect for each batch, which is then regressed out."""
+    precision, groups = designs.chain(50, strengths), np.repeat([0, 1], sizes)
+    values = np.concatenate(designs.draw(precision, sizes, rng))
+    values += rng.normal(0, 2, (batch.max() + 1, 50))[batch]
+    samples, variables = ([str(k) for k in range(count)] for count in values.shape)
+    data = Measurements(values.T, variables, samples)
+    data = adjust(data, {"batch": list(map(str, batch))}, groups, Journal())
+    dataset = Dataset(data.values.T, samples, variables, ["a", "b"], groups, leverage=data.leverage)
+    network = fit_dataset(dataset, FitSettings())
+    tests, whole = assess_differences(dataset, network, int(rng.integers(2**31)))
+    edges = pd.concat([confidence_intervals(dataset, network), tests], axis=1)
+    result, truth = Comparison(edges, network=network, **whole), -precision[:, *network.pairs]
+    if not any(strengths):
+        return {"any false edge": len(edges) > 0}
+    return alarms(result) | covered(result, truth)
 
 
 def altered_chain(edges: list[tuple[int, int]], strengths: tuple[float, float]) -> np.ndarray:
@@ -144,12 +183,20 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
         )
         for sizes in splits[:2]:
             table[f"resample {study} {sizes}"] = partial(resample, study, sizes)
+    for layout, (sizes, batch) in BATCHES.items():
+        table[f"batches {layout}, noise"] = partial(batched, (0, 0), sizes, batch)
+        table[f"batches {layout}, chains"] = partial(batched, (0.45, 0.45), sizes, batch)
     every_third = altered_chain([(i, i + 1) for i in range(0, 49, 3)], (0.55, 0))
     return table | {
         "generated chain": partial(generated, designs.chain(50), (1000, 1000)),
         "generated opposite": partial(generated, altered_chain([(5, 30)], (0.3, -0.3)), (500, 500)),
         "generated every third": partial(generated, every_third, (1000, 200)),
-        "tails": unequal_tails,
+        "generated chain 100": partial(generated, designs.chain(50), (100, 100)),
+        "generated chain 400 / 60": partial(generated, designs.chain(50), (400, 60)),
+        "tails t5 (400, 60)": partial(unequal_tails, 5, (400, 60)),
+        "tails t3 (400, 50)": partial(unequal_tails, 3, (400, 50)),
+        "tails t3 (200, 20)": partial(unequal_tails, 3, (200, 20)),
+        "tails WebKB (494, 50)": real_tails,
         "subjects paired": partial(related, [np.arange(150), np.arange(30, 170)]),
         "subjects repeated": partial(related, [np.arange(240) // 3, np.arange(240, 360) // 3]),
     }

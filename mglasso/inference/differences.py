@@ -83,11 +83,12 @@ def _ceilings(dataset: Dataset, network: Network) -> np.ndarray:
 def _excess(dataset: Dataset, pooled: Network) -> float:
     """How many times its null mean the summed statistic is, by each group's own variances.
 
-    This caps the observed sum, which heavier tails in a small group would otherwise inflate.
+    This caps the observed sum, which heavier tails in a small group would otherwise inflate. A
+    slight shortfall in every variance adds up over the edges, hence the cautious ones.
     """
     local = local_correlations(dataset, pooled)
     freedom = np.maximum(np.isfinite(local.variance).sum(axis=0) - 1, 0).sum()
-    return heterogeneity(local.correlation, 1 / local.variance).sum() / max(freedom, 1)
+    return heterogeneity(local.correlation, 1 / local.cautious_variance).sum() / max(freedom, 1)
 
 
 def _test_pooled_edges(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from mglasso.errors import InputError
+from mglasso.inference import differences
 from mglasso.inference.differences import assess_differences
 from mglasso.simulation import designs
 from tests.inference.studies import chain_blocks, fitted, row_of, with_known_graph
@@ -21,7 +22,7 @@ def discoveries(dataset, network):
     return np.transpose(network.pairs)[tests["q_value"] <= 0.05].tolist()
 
 
-def test_the_p_value_is_that_of_counting_every_labelling():
+def test_the_p_value_is_that_of_counting_every_labelling(monkeypatch):
     precision = designs.chain(2, (0.95, 0.0))
     blocks = designs.draw(precision, (8, 8), 2)
     values = np.concatenate([(block - block.mean(0)) / block.std(0) for block in blocks])
@@ -33,8 +34,11 @@ def test_the_p_value_is_that_of_counting_every_labelling():
     # The first sample stays where it is, since swapping the groups whole changes no gap.
     gaps = np.array([gap([0, *rows]) for rows in combinations(range(1, 16), 7)])
     exact = np.mean(gaps >= gaps[0])
+    capped, _ = assess_differences(*with_known_graph(precision, blocks))
+    monkeypatch.setattr(differences, "_ceilings", lambda *_: np.full((2, 2), np.inf))
     tests, _ = assess_differences(*with_known_graph(precision, blocks))
     assert 0.02 < exact < 0.5
+    assert capped["p_value"].item() >= tests["p_value"].item()
     assert tests["p_value"].item() == pytest.approx(exact, abs=3 * np.sqrt(exact / 1000))
 
 
@@ -89,14 +93,20 @@ def test_an_equal_edge_is_not_blamed_for_its_neighbours():
     assert sum([0, 1] in edges for edges in found) <= 2
 
 
-def test_the_sum_is_capped_when_a_small_group_has_heavier_tails():
+@pytest.mark.parametrize("freedom", [3, 5])
+def test_heavier_tails_in_a_small_group_are_no_difference(freedom):
     alarms = 0
-    for seed in range(40):
+    for seed in range(60):
         rng = np.random.default_rng(seed)
-        large, small = chain_blocks(30, (400, 60), rng, (0.35, 0.35))
-        small /= np.sqrt(rng.chisquare(5, (60, 1)))
+        large, small = chain_blocks(50, (400, 50), rng, (0.35, 0.35))
+        small /= np.sqrt(rng.chisquare(freedom, (50, 1)))
         alarms += assess_differences(*fitted([large, small]))[1]["p_value"] <= 0.05
-    assert alarms <= 8  # permutation alone gives about 15
+    assert alarms <= 6  # a rate of 5% gives more in one run of 30
+
+
+def test_the_whole_network_differs_where_no_edge_is_sure_to():
+    tests = [assess_differences(*fitted(chain_blocks(50, (400, 60), s)))[1] for s in range(40)]
+    assert np.mean([test["p_value"] <= 0.05 for test in tests]) >= 0.8
 
 
 def test_units_and_means_of_a_group_change_nothing():

@@ -30,6 +30,19 @@ def test_a_lone_gaussian_edge_gets_pearsons_interval():
     np.testing.assert_allclose(np.hstack([low, high]), pearson, atol=0.002)
 
 
+def test_the_variance_is_that_of_refitting_without_each_sample():
+    blocks = chain_blocks(4, 40)
+    blocks[0][0] = [0, 8, 8, 0]  # an outlier, which lifts the variance above its floor
+
+    def z(block):
+        inverse = np.linalg.inv(np.cov(block.T))
+        return np.arctanh(-inverse[1, 2] / np.sqrt(inverse[1, 1] * inverse[2, 2]))
+
+    refits = [z(np.delete(blocks[0], row, axis=0)) for row in range(40)]
+    local = local_correlations(*with_known_graph(designs.chain(4), blocks))
+    assert local.cautious_variance[0, 1] == pytest.approx(40 * np.var(refits))
+
+
 def gaussian(blocks, rng):
     return blocks, None
 
