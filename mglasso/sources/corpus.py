@@ -15,7 +15,7 @@ from mglasso.errors import InputError
 from mglasso.sources.design import Design
 from mglasso.sources.inputs import Entry, folder_files, local_path
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import as_list, listing, plain
+from mglasso.sources.names import as_list, listing, plain, unquoted
 from mglasso.sources.reading import open_text
 from mglasso.sources.samples import Samples
 from mglasso.sources.tables.identifiers import name_rows
@@ -70,13 +70,13 @@ def _folder_documents(folder: Path) -> list[tuple[str, str, str]]:
 
 
 def is_header(line: str) -> bool:
-    return not _TEXT_TITLES.isdisjoint(map(plain, line.split("\t")[1:]))
+    return not _TEXT_TITLES.isdisjoint(plain(unquoted(cell)) for cell in line.split("\t")[1:])
 
 
 def _line_documents(path: Path) -> list[tuple[str, str, str]]:
     with open_text(path) as file:
         lines = [(number, *line.partition("\t")) for number, line in enumerate(file, 1)]
-    labels = {plain(label) for _, label, tab, _ in lines if tab}
+    labels = {plain(unquoted(label)) for _, label, tab, _ in lines if tab}
     if lines and is_header("".join(lines[0][1:])):
         raise InputError(f"{path} starts with a header, so it is a table. Name its text_column.")
     documents: list[tuple[str, str, str]] = []
@@ -84,12 +84,12 @@ def _line_documents(path: Path) -> list[tuple[str, str, str]]:
         if not (label + text).strip() or (label.startswith("#") and not tab and not documents):
             continue
         # An editor that trims lines leaves an empty document its label alone.
-        if not tab and plain(label) not in labels:
+        if not tab and plain(unquoted(label)) not in labels:
             raise InputError(
                 f"Line {number} of {path} has no tab between a label and its text. Put each "
                 "document on one line or, if the file is a table, name its text_column."
             )
-        documents.append((f"line {number}", label, text))
+        documents.append((f"line {number}", unquoted(label), text))
     return documents
 
 

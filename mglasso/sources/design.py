@@ -22,6 +22,7 @@ from mglasso.sources.names import (
     unknown,
 )
 from mglasso.sources.samples import Samples
+from mglasso.sources.tables.numeric import respell_numbers
 
 MIN_GROUP_SIZE = 8
 # YAML reads these words as booleans, so a boolean in the config stands for any of them.
@@ -79,7 +80,10 @@ def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
     groups, group_of = _assign_groups(samples, names, entry, journal)
     covariates = {}
     for setting in as_list(entry.get("covariates")):
-        covariates[field_name(setting)] = known = _labels(samples, group_of, setting)
+        field, known = field_name(setting), _labels(samples, group_of, setting)
+        origin = samples.origins.get(plain(field))
+        cells = respell_numbers(field, list(known.values()), origin, entry.get("decimal"))
+        covariates[field] = dict(zip(known, cells, strict=True))
         journal.drop("sample", (s for s in group_of if s not in known), _lack(setting))
         group_of = {sample: group for sample, group in group_of.items() if sample in known}
     subject_of = None

@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from mglasso.errors import InputError
-from mglasso.sources.geo.annotation import ENTREZ_COLUMNS, SYMBOL_COLUMNS, column_key
+from mglasso.sources.geo.annotation import ENTREZ_COLUMNS, SYMBOL_COLUMNS, column_key, whole_ids
 from mglasso.sources.inputs import local_path
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import (
     NO_LABEL,
+    SPREADSHEET_ERROR,
     as_list,
     commonest_spellings,
     listing,
     plain,
     tidy,
     unknown,
+    unquoted,
 )
 from mglasso.sources.probes import unique_labels
 from mglasso.sources.reading import open_text
@@ -49,8 +51,8 @@ def read_kegg_links(path: Path) -> list[tuple[str, str]]:
 def read_gmt(path: Path, wanted: list[str]) -> dict[str, list[Gene]]:
     """The sets asked for, each by its whole name or by a part between % signs, such as its ID."""
     with open_text(path) as text:
-        rows = [line.split("\t") for line in text if line.strip()]
-    sets = {tidy(row[0]): row[2:] for row in rows if len(row) > 2}
+        rows = [list(map(unquoted, line.split("\t"))) for line in text if line.strip()]
+    sets = {row[0]: row[2:] for row in rows if len(row) > 2}
     if not sets:
         raise InputError(f"{path} is not a GMT file: a name, a description and genes, with tabs.")
     titles = [name.split("%")[0] for name in sets]
@@ -67,20 +69,24 @@ def read_gmt(path: Path, wanted: list[str]) -> dict[str, list[Gene]]:
     return chosen
 
 
+def _is_comment(cell: str) -> bool:
+    return cell.startswith("#") and not SPREADSHEET_ERROR.fullmatch(cell)
+
+
 def read_gene_list(setting: Any) -> list[Gene]:
     """Genes given in the config, or in a file: bare names, or a table with a header."""
     if not (path := local_path(setting)):
         return [_gene([name]) for name in as_list(setting)]
-    rows = [row for _, row in read_rows(path)[1] if not row[0].startswith("#")]
+    rows = [row for _, row in read_rows(path)[1] if not _is_comment(row[0])]
     for position, row in enumerate(rows):
         keys = [column_key(cell) for cell in row]
         if names := [key for key in (*SYMBOL_COLUMNS, *ENTREZ_COLUMNS) if key in keys]:
             records = [dict(zip(keys, body, strict=False)) for body in rows[position + 1 :]]
-            return [
-                _gene((record.get(key, "") for key in names), tidy(record.get("module", "")))
-                for record in records
-            ]
-    return [_gene([name]) for row in rows for cell in row for name in re.split(r"[\t,;]", cell)]
+            columns = [whole_ids([record.get(key, "") for record in records]) for key in names]
+            modules = [tidy(record.get("module", "")) for record in records]
+            return [_gene(cells, module) for module, *cells in zip(modules, *columns, strict=True)]
+    cells = whole_ids([cell for row in rows for cell in row])
+    return [_gene([name]) for cell in cells for name in re.split(r"[\t,;]", cell)]
 
 
 def wanted_genes(

@@ -16,7 +16,10 @@ _OWN_KEYS = {
         *("annotation", "counts", "log2", "genes"),
         *("id_column", "ignore", "worksheet", "decimal"),
     },
-    "corpus": {"sha256", "text_column", "terms", "stop_words", "stem", "id_column", "worksheet"},
+    "corpus": {
+        *("sha256", "text_column", "terms", "stop_words", "stem"),
+        *("id_column", "worksheet", "decimal"),
+    },
 }
 
 

@@ -12,12 +12,18 @@ from mglasso.errors import InputError
 # "none" and "-" are real labels: no treatment, a negative test.
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
 NO_VALUE = NO_LABEL | {"none", "<na>", "-", "--", "–", "—", ".", "?", "n.a.", "missing"}
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
 
 
 def tidy(name: Any) -> str:
     """The name without stray spaces."""
     return " ".join(unicodedata.normalize("NFC", str(name)).split())
+
+
+def unquoted(cell: str) -> str:
+    """A cell of a tabbed line, without the quotes that R or a spreadsheet put round it."""
+    return tidy(cell).strip('"')
 
 
 def plain(name: Any) -> str:

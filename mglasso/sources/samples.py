@@ -1,8 +1,12 @@
 """What is known about each sample, field by field."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from mglasso.sources.names import choose, plain, tidy
+
+if TYPE_CHECKING:
+    from mglasso.sources.tables.table import Table
 
 
 @dataclass
@@ -12,6 +16,7 @@ class Samples:
     source: str
     names: list[str]
     fields: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    origins: dict[str, "Table"] = field(default_factory=dict)  # by the field's plain name
     _spellings: dict[str, str] = field(default_factory=dict)
 
     def add(self, key: str, sample: str, value: str) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from mglasso.errors import InputError
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import listing, words
+from mglasso.sources.tables.numeric import as_float
 
 _MIN_CPM = 1
 _MOST_CODES = 10
@@ -118,7 +119,7 @@ def adjust(
 
 def _code(name: str, column: list[str]) -> tuple[np.ndarray, str]:
     """Rows of a design matrix. Batches are often numbered, but 3 is not three times 1."""
-    numbers = np.array([_float(value) for value in column])
+    numbers = np.array([as_float(value) for value in column])
     levels, is_number = np.unique(column), np.isfinite(numbers)
     is_code = not (numbers[is_number] % 1).any() and len(levels) <= _MOST_CODES
     if is_code or is_number.mean() < 0.5 or _CATEGORY_WORDS.intersection(words(name)):
@@ -129,13 +130,6 @@ def _code(name: str, column: list[str]) -> tuple[np.ndarray, str]:
             "Correct it, exclude such samples, or pick out the number with a pattern."
         )
     return ((numbers - numbers.mean()) / (numbers.std() or 1))[None], "linear"
-
-
-def _float(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return np.nan
 
 
 def normal_scores(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:

@@ -194,3 +194,76 @@ def test_zeros_for_the_lowest_expression_keep_a_correlation(load_table):
     fpkm = np.where(logs > 1, 2**logs, 0)  # the lowest sixth goes undetected
     table = pd.DataFrame(fpkm, columns=["x", "y"]).assign(status=STATUS * 100)
     assert np.corrcoef(load_table(table, log2=True).values.T)[0, 1] == pytest.approx(0.8, abs=0.03)
+
+
+DOSES = np.array([850, 1200, 990, 15_000, 3400, 720, 2100, 640, 12_500, 4800] * 2) + np.arange(20)
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "mark"),
+    [
+        ([f"{dose:,}" for dose in DOSES], ",", "."),
+        ([f"{dose:,}".replace(",", ".") for dose in DOSES], ";", ","),
+        ([f"{dose + 0.5:,}" for dose in DOSES], "\t", "."),
+        ([f"{dose:,}".replace(",", "\xa0") for dose in DOSES], ";", ","),
+        ([f"{dose / 200}%" for dose in DOSES], ",", "."),
+        ([f"{dose - 2000}".replace("-", "−") for dose in DOSES], ",", "."),
+    ],
+)
+def test_a_covariates_numbers_are_read_like_any_others(load_table, cells, delimiter, mark):
+    text = frame(dose=cells).to_csv(index=False, sep=delimiter, decimal=mark)
+    design = np.column_stack([TUMOUR, ~TUMOUR, DOSES])
+    slopes = np.linalg.lstsq(design, VALUES.T)[0][2]
+    values = load_table(text, covariates="dose").values
+    expected = VALUES.T - np.outer(DOSES, slopes)
+    assert_allclose(values[2:] - values[:-2], expected[2:] - expected[:-2], atol=1e-9)
+
+
+def test_a_covariate_whose_mark_could_be_either_must_be_settled(load_table, write):
+    sheet = frame(dose=[f"{dose:,}" for dose in DOSES])[["sample", "dose"]].to_csv(index=False)
+    entry = {"sample_sheet": write("s.csv", sheet), "covariates": "dose"}
+    with pytest.raises(InputError, match=r"dose holds '1,201'.*key decimal"):
+        load_table(frame(), **entry)
+    expected = load_table(frame(dose=DOSES), covariates="dose").values
+    assert_allclose(load_table(frame(), decimal=".", **entry).values, expected)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["7157", "1e+05", "207"],
+        ["7.157E+03", "1.00E+05", "2.07E+02"],
+        ["7,157", "100,000", "207"],
+        ["7.157", "100.000", "207"],
+        ["7\xa0157", "100\xa0000", "207"],
+    ],
+)
+def test_entrez_ids_that_were_saved_as_numbers(load_table, write, ids):
+    def saved(name, **columns):
+        return write(name, pd.DataFrame(columns).to_csv(index=False))
+
+    clean = ["7157", "100000", "207"]
+    for in_map, in_list in ((ids, clean), (clean, ids)):
+        annotation = saved("map.csv", probe=PROBES[:3], entrez=in_map)
+        genes = {"list": saved("genes.csv", entrez=in_list, module="m")}
+        assert load_table(frame(), annotation=annotation, genes=genes).variables == clean
+
+
+@pytest.mark.parametrize("cell", ["-", "?", "#REF!", "100,207"])
+def test_probes_of_no_one_gene_are_not_averaged_into_one(load_table, write, cell):
+    probes = pd.DataFrame({"probe": PROBES, "entrez": [7157, 2099, 1956, cell, cell]})
+    dataset = load_table(frame(), annotation=write("map.csv", probes.to_csv(index=False)))
+    assert dataset.variables == ["7157", "2099", "1956"]
+
+
+def test_a_failed_lookup_in_a_gene_list_is_no_comment(load_table, write):
+    genes = write("g.csv", "entrez,symbol\n#N/A,p1\n#REF!,p2\n# 5,p3\n44,p4\n")
+    assert load_table(frame(), genes={"list": genes}).variables == ["p1", "p2", "p4"]
+
+
+def test_quotes_in_a_gmt_file_or_a_corpus_are_no_part_of_a_name(load, load_table, write):
+    gmt = write("s.gmt", '"Wnt, canonical"\t"about"\t"p1"\t"p2"\n')
+    dataset = load_table(frame(), genes={"gmt": gmt, "sets": "Wnt, canonical"})
+    assert dataset.variables == ["p1", "p2"]
+    lines = (f'"{label}"\t"{"a " * (k % 3)}{"b " * (k % 5)}"\n' for k, label in enumerate(STATUS))
+    assert load(corpus=write("c.txt", "".join(lines))).groups == ["normal", "tumour"]

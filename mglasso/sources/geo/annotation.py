@@ -8,7 +8,7 @@ from mglasso.sources.geo.formats import geo_format
 from mglasso.sources.geo.rows import cells, check_row_count, check_width, damaged
 from mglasso.sources.geo.series import first
 from mglasso.sources.geo.soft import sections
-from mglasso.sources.names import NO_LABEL, plain, tidy, words
+from mglasso.sources.names import NO_VALUE, SPREADSHEET_ERROR, plain, tidy, words
 from mglasso.sources.tables.table import read_table
 
 # Column names without spaces, punctuation or case, the likeliest first.
@@ -19,6 +19,8 @@ ENTREZ_COLUMNS = (
 SYMBOL_COLUMNS = ("genesymbol", "symbol", "hgncsymbol", "symbols", "genes", "gene", "genename")
 _ASSIGNMENT = "geneassignment"
 _PROBE_COLUMNS = ("id", "idref", "probeid", "probesetid", "probe", "probeset")
+_EXPONENT = re.compile(r"[1-9]([.,]\d+)?[eE]\+0\d")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. '’\xa0\u202f]\d{3})+")
 
 
 @dataclass
@@ -32,6 +34,19 @@ class Annotation:
 
 def column_key(name: str) -> str:
     return "".join(words(name))
+
+
+def whole_ids(cells: list[str]) -> list[str]:
+    """Entrez IDs that were saved as numbers, such as R's 1e+05 or a spreadsheet's 7,157."""
+    # Beside a long number that is not grouped, 100,207 is two genes.
+    may_group = not any(re.search(r"(?<![\w.,])\d{4}", cell) for cell in cells)
+
+    def whole(cell: str) -> str:
+        if _EXPONENT.fullmatch(cell):
+            return f"{float(cell.replace(',', '.')):.0f}"
+        return re.sub(r"\D", "", cell) if may_group and _GROUPED.fullmatch(cell) else cell
+
+    return [whole(cell.strip()) for cell in cells]
 
 
 def read_annotation(path: Path, platform: str | None = None) -> Annotation:
@@ -86,18 +101,22 @@ def _genes(columns: dict[str, list[str]]) -> list[tuple[list[str], list[str]]]:
     symbols = [_split(cell) for cell in columns[symbol]] if symbol else [[] for _ in columns[""]]
     if not entrez:
         return [(names, []) for names in symbols]
-    ids = [[plain(gene) for gene in _split(cell)] for cell in columns[entrez]]
+    ids = [[plain(gene) for gene in _split(cell)] for cell in whole_ids(columns[entrez])]
     return list(zip(ids, symbols, strict=True))
 
 
 def _holds_ids(column: list[str]) -> bool:
-    starts = [cell[0] for cell in column if cell.casefold() not in NO_LABEL and cell != "---"]
+    starts = [cell[0] for cell in column if not _is_placeholder(cell)]
     return sum(map(str.isdecimal, starts)) > len(starts) / 2
 
 
 def _split(cell: str) -> list[str]:
     parts = (part.strip() for part in re.split(r"///|[,;|]", cell))
-    return [part for part in parts if part != "---" and part.casefold() not in NO_LABEL]
+    return [part for part in parts if not _is_placeholder(part)]
+
+
+def _is_placeholder(cell: str) -> bool:
+    return cell == "---" or cell.casefold() in NO_VALUE or bool(SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def _assigned(cell: str) -> tuple[list[str], list[str]]:

@@ -39,13 +39,41 @@ def read_numbers(
             numbers = [_number(cell, readings) for cell in cells.tolist()]
         except KeyError as doubt:
             row = cells.tolist().index(doubt.args[0])
-            raise InputError(
-                f"{locate(table, row, column)}, whose mark could be a decimal mark or separate "
-                'thousands. Say which is the decimal mark with the key decimal: "." or ",".'
-            ) from None
+            raise _in_doubt(locate(table, row, column)) from None
         values[position] = numbers
         is_text[position] = [number is None for number in numbers]
     return values, is_text
+
+
+def respell_numbers(
+    field: str, cells: list[str], origin: Table | None, decimal: str | None
+) -> list[str]:
+    """A field's cells with their numbers as Python writes them, read as `origin` would be."""
+    column = np.array(cells, dtype=np.dtypes.StringDType())[:, None]
+    readings = _readings(origin or Table(field, [field], column, [], "\t"), decimal)
+    try:
+        numbers = [_number(cell, readings) for cell in cells]
+    except KeyError as doubt:
+        raise _in_doubt(f"The field {field} holds '{doubt.args[0]}'") from None
+    # What Python reads rightly keeps its spelling, since batches 1.1 and 1.10 are not the same.
+    return [
+        cell if number is None or np.isnan(number) or number == as_float(cell) else repr(number)
+        for cell, number in zip(cells, numbers, strict=True)
+    ]
+
+
+def as_float(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+def _in_doubt(place: str) -> InputError:
+    return InputError(
+        f"{place}, whose mark could be a decimal mark or separate thousands. Say which is the "
+        'decimal mark with the key decimal: "." or ",".'
+    )
 
 
 def _simple_numbers(cells: np.ndarray, readings: dict[str, str]) -> np.ndarray | None:

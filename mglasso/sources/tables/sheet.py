@@ -19,6 +19,7 @@ _KEY_NAME = re.compile(r"sample([ _.]?(id|name|no|number))?")
 
 def add_columns(samples: Samples, table: Table, names: list[str], columns: Collection[int]) -> None:
     for column in columns:
+        samples.origins[plain(table.label(column))] = table
         for name, value in zip(names, table.cells[:, column].tolist(), strict=True):
             samples.add(table.label(column), name, value)
 
