@@ -197,6 +197,7 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
         "tails t3 (400, 50)": partial(unequal_tails, 3, (400, 50)),
         "tails t3 (200, 20)": partial(unequal_tails, 3, (200, 20)),
         "tails WebKB (494, 50)": real_tails,
+        "batches opposite": partial(batched, (0.3, -0.3), (200, 200), np.arange(400) % 100),
         "subjects paired": partial(related, [np.arange(150), np.arange(30, 170)]),
         "subjects repeated": partial(related, [np.arange(240) // 3, np.arange(240, 360) // 3]),
     }

@@ -145,7 +145,7 @@ def describe_inference(network: Network, findings: Findings) -> str:
     if findings.has(f"ci_low_{network.groups[0]}"):
         sentences.append(
             "Intervals (95%) are for the correlation of an edge's two variables given their "
-            "neighbours in the network. They use Fisher's z with a sandwich variance, reach "
+            "neighbours in the network. They use Fisher's z with a jackknife variance, reach "
             "further towards zero for weak edges, which chance may have inflated, and are "
             "stretched where need be to hold the fitted value."
         )
@@ -157,9 +157,8 @@ def describe_inference(network: Network, findings: Findings) -> str:
             "fitted to the pooled samples, and the groups' Fisher-z correlations were compared. "
             "The q-values control the false discovery rate by Benjamini and Hochberg's rule. The "
             "test of the whole network joins, by Bonferroni's rule, a permutation test of the "
-            "summed edge statistics and the smallest q-value. The tests take the groups' "
-            "distributions to be alike in shape: a small group with much heavier tails than the "
-            "others can raise false alarms.",
+            "summed edge statistics and the smallest q-value. Each statistic is capped by what "
+            "the groups' own jackknife variances support, which allows for unequal tails.",
             *findings.network_test["notes"],
         ]
     return " ".join(sentences)
