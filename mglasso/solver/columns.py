@@ -24,15 +24,14 @@ from mglasso.solver.point import (
 )
 from mglasso.solver.threads import parallel_map, thread_count
 from mglasso.solver.visits import enter_rows, visit
+from mglasso.solver.workspace import Lists
 
-_PATIENCE = 12  # sweeps in which the largest move must halve
+_PATIENCE = 30  # sweeps in which the largest move must halve
+_RESTLESS = 0.1  # of the largest move
 _DIVERGED = 100  # a move in a standardised coefficient
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
 _BATCH = 32  # variables that are regressed side by side, in a problem that is worth threads
 _WORTH_THREADS = 40  # neighbours on average. With fewer, handing over costs what it gains
-
-# For each variable: its number of neighbours, who they are, their β, and its own Ω_l,jj.
-_Lists = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 class Regressions:
@@ -42,7 +41,9 @@ class Regressions:
         self._objective, self._moves = objective, [0.3]
         self._w = start.inverse.copy() if start else np.zeros(objective.covariances.shape)
         entries = (start.pairs, start.values) if start else empty_graph(objective)
-        self._lists = _begin(*objective, *entries, self._w)
+        self._lists = Lists(*_begin(*objective, *entries, self._w))
+        p = len(objective.scale)
+        self._own_moves, self._busy = np.empty(p), np.zeros(p, bool)
 
     @property
     def sweeps(self) -> int:
@@ -56,10 +57,10 @@ class Regressions:
         """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
         moves = self._moves
         while len(moves) <= max_sweeps:
-            moved, crowded = self._sweep(_INEXACTNESS * min(moves))
+            if len(moves) > 2 and moves[-1] > moves[-2] / 2:
+                self._revisit(tol)
+            moved = self._sweep(np.arange(len(self._busy), dtype=np.uint32))
             moves.append(moved)
-            if crowded:
-                self._make_room()
             if moved <= tol:
                 return True
             earlier = min(moves[1:-_PATIENCE], default=np.inf)
@@ -70,36 +71,53 @@ class Regressions:
     def entries(self) -> Entries:
         return _entries(*self._lists)
 
-    def _sweep(self, tol: float) -> tuple[float, bool]:
-        groups, p, _ = self._w.shape
-        regress: Callable = partial(visit, *self._objective, self._w, *self._lists, tol)
-        if p < 16 * _BATCH or self._lists[0].mean() < _WORTH_THREADS:
-            return regress(np.arange(p, dtype=np.uint32), np.empty((1, groups, p)), True)
-        return self._sweep_in_batches(regress)
+    def _revisit(self, tol: float) -> None:
+        """Slow progress is mostly down to a few variables, which can go on without the rest."""
+        bar = _RESTLESS * self.last_move
+        restless = np.flatnonzero(self._own_moves > bar).astype(np.uint32)
+        cost = self._lists.degree + 8
+        share = cost[restless].sum() / cost.sum()
+        for _ in range(int(2 / share) if share < 0.5 else 0):  # at most the cost of two sweeps
+            if self._sweep(restless) <= max(bar, tol):
+                break
 
-    def _sweep_in_batches(self, regress: Callable) -> tuple[float, bool]:
+    def _sweep(self, variables: np.ndarray) -> float:
+        groups, p, _ = self._w.shape
+        state = self._w, *self._lists, self._own_moves, self._busy
+        tol = _INEXACTNESS * min(self._moves)
+        regress: Callable = partial(visit, *self._objective, *state, tol)
+        if len(variables) < 16 * _BATCH or self._lists.degree.mean() < _WORTH_THREADS:
+            crowded = regress(variables, np.empty((1, groups, p)))
+        else:
+            crowded = self._sweep_in_batches(regress, variables)
+        if crowded:
+            self._make_room()
+        return self._own_moves[variables].max()
+
+    def _sweep_in_batches(self, regress: Callable, variables: np.ndarray) -> bool:
         """The variables of a batch do not see each other's news, so they are taken far apart."""
         groups, p, _ = self._w.shape
-        stride, threads = -(-p // _BATCH), thread_count()
-        rows, outcomes = np.empty((_BATCH, groups, p)), []
+        stride, threads = -(-len(variables) // _BATCH), thread_count()
+        rows, crowded = np.empty((_BATCH, groups, p)), []
         share = -(-_BATCH // threads)
 
-        def regress_share(batch: np.ndarray, at: int) -> tuple[float, bool]:
-            return regress(batch[at : at + share], rows[at : at + share], False)
+        def regress_share(batch: np.ndarray, at: int) -> bool:
+            return regress(batch[at : at + share], rows[at : at + share])
 
         with parallel_map(threads) as spread:
             for first in range(stride):
-                batch = np.arange(first, p, stride, dtype=np.uint32)
-                outcomes += spread(partial(regress_share, batch), range(0, _BATCH, share))
+                batch = variables[first::stride].copy()
+                self._busy[batch] = True
+                crowded += spread(partial(regress_share, batch), range(0, len(batch), share))
+                self._busy[batch] = False
                 enter_rows(self._w, batch, rows)
-        moves, crowded = zip(*outcomes, strict=True)
-        return max(moves), any(crowded)
+        return any(crowded)
 
     def _make_room(self) -> None:
         degree, neighbours, beta, own = self._lists
         more = min(neighbours.shape[1], len(degree) - neighbours.shape[1])
         neighbours, beta = (np.concatenate([a, a[..., :more]], -1) for a in (neighbours, beta))
-        self._lists = degree, neighbours, beta, own
+        self._lists = Lists(degree, neighbours, beta, own)
 
 
 @kernel
@@ -112,7 +130,7 @@ def _begin(
     pairs: np.ndarray,
     values: np.ndarray,
     w: np.ndarray,
-) -> _Lists:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Turn entries into regressions, and move w towards S until the penalty covers the gap."""
     groups, p, _ = w.shape
     degree, own = np.zeros(p, np.int64), np.empty((p, groups))

@@ -35,7 +35,8 @@ def kernel(function: Function) -> Function:
     # processors never write the same file, and a change to a callee in another file is noticed.
     function.__qualname__ += f"_{_FINGERPRINT}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+    # With no writable folder, each process compiles for itself. NUMBA_DISABLE_JIT has no cache.
+    with suppress(RuntimeError, AttributeError):
         compiled.enable_caching()
     return compiled
 

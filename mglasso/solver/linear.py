@@ -29,26 +29,27 @@ class Hessian:
         return sandwich(self.pairs, self.w, d) * self.stiffness
 
     def solve(
-        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray
+        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray, reach: np.ndarray
     ) -> np.ndarray:
         """Return d, zero where not `free`, with each equation met to `tol` if that can be afforded.
 
-        `bend` (m, L, L) is the penalty's second derivative. If that makes the system indefinite,
-        its concave part is left out, which errs towards a shorter step.
+        `bend` (m, L, L) is the penalty's second derivative, and can make the system indefinite.
+        A direction that curves down is followed until some entry has moved by its `reach` (m, 1).
+        If a factorisation fails instead, the concave part is left out, which shortens the step.
         """
         try:
-            return self._solve_definite(bend, r, free, tol)
+            return self._iterate(bend, r, free, tol, reach)
         except np.linalg.LinAlgError:
             sizes, axes = np.linalg.eigh(bend)
         try:
-            return self._solve_definite(_compose(axes, np.maximum(sizes, 0)), r, free, tol)
+            return self._iterate(_compose(axes, np.maximum(sizes, 0)), r, free, tol, reach)
         except np.linalg.LinAlgError:  # singular to working precision
             return np.zeros_like(r)
 
-    def _solve_definite(
-        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray
+    def _iterate(
+        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray, reach: np.ndarray
     ) -> np.ndarray:
-        """Conjugate gradients, and a factorisation if they lag and the system is small."""
+        """Conjugate gradients and, if they lag, a factorisation of as much as can be afforded."""
         sizes, axes = np.linalg.eigh(bend + self.diagonal[:, None] * np.eye(r.shape[1]))
         blocks = _compose(axes, 1 / np.maximum(sizes, 0.1 * self.diagonal.min(axis=1)[:, None]))
         can_factor = free.sum() <= _MOST_FACTORED
@@ -63,15 +64,22 @@ class Hessian:
             bent = (self(direction) + _apply(bend, direction)) * free
             curvature = np.vdot(self.times * direction, bent)
             if not curvature > 0:
-                raise np.linalg.LinAlgError
+                return d + direction / np.abs(direction / reach).max()
             d += size / curvature * direction
             r = r - size / curvature * bent
         if can_factor:
-            matrix = self._matrix(bend, free)
-            self._factor = cho_factor(matrix, overwrite_a=True, check_finite=False)
-            self._factored = free
+            self._factorise(bend, free)
             d += self._precondition(blocks, r) * free
+        elif not self._factor:  # the entries that moved furthest are the ones that will lag again
+            moved = (self.diagonal * d**2).sum(axis=1, keepdims=True)
+            self._factorise(
+                bend, free & (moved > np.sort(moved, 0)[-_MOST_FACTORED // len(self.w)])
+            )
         return d
+
+    def _factorise(self, bend: np.ndarray, part: np.ndarray) -> None:
+        self._factor = cho_factor(self._matrix(bend, part), overwrite_a=True, check_finite=False)
+        self._factored = part
 
     def _precondition(self, blocks: np.ndarray, r: np.ndarray) -> np.ndarray:
         """Solve by the last factorisation where it reaches, and else by each entry's own block."""

@@ -15,8 +15,6 @@ from mglasso.solver.sparsity import to_dense, to_entries
 
 _MAX_JUMPS = 10
 _MAX_PROPOSALS = 4
-_FAR = 0.05  # a residual from which Newton's method needs many costly steps
-_ROUGH = 1e-4
 
 
 def minimise(objective: Objective, start: np.ndarray | None, tol: float, max_iter: int) -> Solution:
@@ -84,19 +82,4 @@ def _head_start(
         if not (settled and proposal and proposal.residual > tol):
             break
         target = regressions.last_move * 0.5 * tol / proposal.residual
-    is_far = not point or point.residual > _FAR
-    if is_far and not settled:
-        point = better(_stiffer_proposal(objective, max_sweeps), point)
     return point, regressions.sweeps
-
-
-def _stiffer_proposal(objective: Objective, max_sweeps: int) -> Point | None:
-    """Where Mglasso is too far from convex for regressions to agree, they do at a larger μ."""
-    is_multiplicative, lam, mu = objective.terms
-    for factor in (4, 32, 1024) if is_multiplicative else ():
-        regressions = Regressions(objective._replace(terms=(True, lam, factor * mu)), None)
-        if regressions.run(_ROUGH, max_sweeps) and (
-            point := evaluate(objective, *regressions.entries())
-        ):
-            return point
-    return None

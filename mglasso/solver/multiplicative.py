@@ -53,6 +53,15 @@ def step(lam: float, mu: float, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> 
 
 
 @inner
+def concavity(mu: float, g: np.ndarray) -> float:
+    """At its best γ, an entry with a small θ gains θ² Σ (g_l − mean g)² / 4μ."""
+    g_mean, total = mean(g), 0.0
+    for l in range(len(g)):
+        total += (g[l] - g_mean) ** 2
+    return total / (2 * mu)
+
+
+@inner
 def violation(lam: float, mu: float, g: np.ndarray, x: np.ndarray, unit: float) -> float:
     theta, g_mean = mean(x), mean(g)
     slope, worst = np.copysign(lam, theta), 0.0

@@ -88,6 +88,22 @@ def step(terms: Terms, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> None:
 
 
 @inner
+def resistance(terms: Terms, x: np.ndarray) -> float:
+    """About the curvature of the penalty in a change to a nonzero entry in one group alone."""
+    is_multiplicative, _, second = terms
+    if is_multiplicative:
+        return 2 * second / multiplicative.mean(x) ** 2
+    return second / group.norm(x)
+
+
+@inner
+def concavity(terms: Terms, g: np.ndarray) -> float:
+    """The curvature in its mean that would make the penalty convex, at an entry with gradient g."""
+    is_multiplicative, _, mu = terms
+    return multiplicative.concavity(mu, g) if is_multiplicative and mu else 0.0
+
+
+@inner
 def violation(terms: Terms, g: np.ndarray, x: np.ndarray, unit: float) -> float:
     """How far a nonzero entry with gradient g is from optimal, free of the covariance's unit."""
     is_multiplicative, first, second = terms

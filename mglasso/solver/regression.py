@@ -6,28 +6,18 @@ covariance and s their sample covariances with j, the objective's terms in that 
     Σ_l w_l [Ω_l,jj (β_l' G_l β_l − 2 s_l' β_l + S_l,jj) − log Ω_l,jj] + penalty.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from mglasso.solver import penalties
 from mglasso.solver.compilation import inner
+from mglasso.solver.diagonal import rescale
 from mglasso.solver.penalties import Terms
 from mglasso.solver.stretching import stretch
+from mglasso.solver.tethers import tether
+from mglasso.solver.workspace import Lists, Workspace
 
 _MAX_PASSES = 50
 _PASSES_A_STRETCH = 3  # and more with many neighbours, where a stretch costs more
-
-
-class Workspace(NamedTuple):
-    """Room for the largest regression. Only the first d places of each row are in use."""
-
-    gram: np.ndarray  # G, (L, d, d)
-    target: np.ndarray  # s, (L, d)
-    residual: np.ndarray  # s − G β, (L, d)
-    order: np.ndarray  # (d,)
-    system: np.ndarray  # (d + 1, d), for `stretch`
-    vectors: np.ndarray  # four scratch vectors of length L
 
 
 @inner
@@ -37,16 +27,17 @@ def regress(
     covariances: np.ndarray,
     w: np.ndarray,
     scale: np.ndarray,
+    lists: Lists,
+    busy: np.ndarray,
     j: int,
-    neighbours: np.ndarray,
-    beta: np.ndarray,
-    own: np.ndarray,
+    d: int,
     space: Workspace,
     tol: float,
 ) -> float:
-    """Update β and `own`, the Ω_l,jj. Return the largest first move of a standardised β."""
-    d = len(neighbours)
+    """Update j's β on d neighbours, and its Ω_l,jj. Return the largest standardised move."""
+    neighbours, beta, own = lists.neighbours[j, :d], lists.beta[j], lists.own[j]
     _load(covariances, w, j, neighbours, beta, space)
+    tether(terms, weights, lists, busy, j, d, space)
     # The better the neighbours explain j, the further a small move may be from the answer.
     inflation = 0.0
     for l in range(len(own)):
@@ -58,16 +49,13 @@ def regress(
         moved = _descend(terms, weights, scale, neighbours, beta, own, space) / scale[j]
         last = moved <= tol or done == _MAX_PASSES
         if last or penalties.ties_groups(terms):
-            diagonal = penalties.at(terms, j, j)
-            moved = max(
-                moved, _rescale(diagonal, weights, covariances[:, j, j], d, beta, own, space, last)
-            )
+            variances = covariances[:, j, j]
+            moved = max(moved, rescale(terms, weights, variances, d, beta, own, space, last))
         first = max(first, moved)
         if last:
             break
         if done % (_PASSES_A_STRETCH + d // 24) == 0:
-            gram, _, residual, _, system, vectors = space
-            stretch(terms, weights, own, gram, beta, residual, system, system[-1, :d], vectors[0])
+            stretch(terms, weights, d, beta, own, space)
     return first
 
 
@@ -90,7 +78,7 @@ def _load(
     beta: np.ndarray,
     space: Workspace,
 ) -> None:
-    gram, target, residual, order, _, _ = space
+    gram, target, residual, order = space.gram, space.target, space.residual, space.order
     for l in range(len(w)):
         for k in range(len(neighbours)):
             order[k] = k
@@ -114,7 +102,7 @@ def _descend(
     space: Workspace,
 ) -> float:
     """One pass of coordinate descent over the neighbours."""
-    gram, _, residual, order, _, vectors = space
+    gram, _, residual, grip, anchor, order, _, vectors = space
     a, b, x, unexplained = vectors[0], vectors[1], vectors[2], vectors[3]
     groups, d, moved = len(own), len(neighbours), 0.0
     for l in range(groups):
@@ -123,8 +111,9 @@ def _descend(
         k = order[position]
         for l in range(groups):
             x[l] = beta[l, k] * own[l]  # −Ω, which has the same penalty
-            a[l] = weights[l] * gram[l, k, k] * unexplained[l]
+            a[l] = weights[l] * gram[l, k, k] * unexplained[l] + grip[k]
             b[l] = weights[l] * (residual[l, k] + gram[l, k, k] * beta[l, k])
+            b[l] += grip[k] * anchor[l, k]
         penalties.step(terms, a, b, x)
         for l in range(groups):
             change = x[l] * unexplained[l] - beta[l, k]
@@ -133,47 +122,4 @@ def _descend(
                 for m in range(d):
                     residual[l, m] -= change * gram[l, k, m]
                 moved = max(moved, abs(change) * scale[neighbours[k]])
-    return moved
-
-
-@inner
-def _rescale(
-    terms: Terms,
-    weights: np.ndarray,
-    variances: np.ndarray,
-    d: int,
-    beta: np.ndarray,
-    own: np.ndarray,
-    space: Workspace,
-    settled: bool,
-) -> float:
-    """Update the Ω_l,jj, first all by one factor and then each alone. Return the largest change."""
-    _, target, residual, _, _, vectors = space
-    a, b, x, explained = vectors[0], vectors[1], vectors[2], vectors[3]
-    groups, size, total = len(own), 0.0, 0.0
-    for l in range(groups):
-        fitted = 0.0
-        for k in range(d):
-            fitted += beta[l, k] * (target[l, k] - residual[l, k])
-        explained[l] = fitted
-        size += weights[l] * own[l] * (variances[l] - fitted)
-        total += weights[l]
-    factor = 1 / max(size / total, 0.3) if settled else 1.0
-    # Where the penalty ties the groups, one group's Ω_jj moves with its column of Ω held still.
-    # Otherwise the column follows, and β is held still.
-    tied = penalties.ties_groups(terms)
-    for l in range(groups):
-        x[l] = own[l] = own[l] * factor
-        left = variances[l] - explained[l]
-        a[l] = weights[l] * (max(left, 1 / x[l]) + tied * 2 * explained[l]) / x[l]
-        b[l] = a[l] * x[l] - weights[l] * (left - 1 / x[l])
-    penalties.step(terms, a, b, x)
-    moved = abs(factor - 1)
-    for l in range(groups):
-        ratio = own[l] / max(x[l], 0.1 * own[l])
-        own[l] /= ratio
-        moved = max(moved, abs(ratio - 1))
-        for k in range(d if tied else 0):
-            beta[l, k] *= ratio
-            residual[l, k] = target[l, k] - ratio * (target[l, k] - residual[l, k])
     return moved

@@ -9,25 +9,16 @@ import numpy as np
 from mglasso.solver import penalties
 from mglasso.solver.compilation import inner
 from mglasso.solver.penalties import Terms
+from mglasso.solver.workspace import Workspace
 
 
 @inner
 def stretch(
-    terms: Terms,
-    weights: np.ndarray,
-    own: np.ndarray,
-    gram: np.ndarray,
-    beta: np.ndarray,
-    residual: np.ndarray,
-    system: np.ndarray,
-    t: np.ndarray,
-    x: np.ndarray,
+    terms: Terms, weights: np.ndarray, d: int, beta: np.ndarray, own: np.ndarray, space: Workspace
 ) -> None:
-    """Update β and the residual, going no further than takes the first entry to zero.
-
-    `system`, `t` and `x` are scratch space, and `t` has one place for each neighbour.
-    """
-    groups, d = len(own), len(t)
+    """Update β and the residual, going no further than takes the first entry to zero."""
+    gram, _, residual, grip, anchor, _, system, vectors = space
+    groups, t, x = len(own), system[-1, :d], vectors[0]
     for k in range(d):
         for l in range(groups):
             x[l] = beta[l, k] * own[l]
@@ -35,7 +26,8 @@ def stretch(
         system[k, : k + 1].fill(0.0)
         for l in range(groups):
             weight = weights[l] * x[l]
-            t[k] += weight * residual[l, k]
+            t[k] += weight * residual[l, k] + grip[k] * x[l] * (anchor[l, k] - x[l])
+            system[k, k] += grip[k] * x[l] ** 2
             for m in range(k + 1):
                 system[k, m] += weight * gram[l, k, m] * beta[l, m]
     _solve_semidefinite(system, t)

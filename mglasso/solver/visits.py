@@ -6,7 +6,8 @@ from mglasso.solver.compilation import inner, kernel
 from mglasso.solver.inversion import combine_rows, without_underflow
 from mglasso.solver.penalties import Terms
 from mglasso.solver.point import copy, is_nonzero, row_excess
-from mglasso.solver.regression import Workspace, regress
+from mglasso.solver.regression import regress
+from mglasso.solver.workspace import Lists, Workspace
 
 _ROUNDS = 4  # regressions in one visit, each with more neighbours than the last
 _NEWCOMERS = 8  # the neighbours may double in a round, or grow by this many
@@ -24,38 +25,40 @@ def visit(
     neighbours: np.ndarray,
     beta: np.ndarray,
     own: np.ndarray,
+    moves: np.ndarray,
+    busy: np.ndarray,
     tol: float,
     variables: np.ndarray,
     rows: np.ndarray,
-    in_turn: bool,
-) -> tuple[float, bool]:
-    """Regress each of `variables`. Return the largest move, and whether a list ran out of room.
+) -> bool:
+    """Regress each of `variables`, and set its move. Return whether a list ran out of room.
 
-    If `in_turn`, they must be all the variables, and each sees the rows of those before it.
-    Otherwise w is only read, and `rows` gets the new rows.
+    Each sees the rows of those before it, unless they are `busy`, which means side by side with
+    other threads. Then w is only read, and `rows` gets the new rows.
     """
+    lists, in_turn = Lists(degree, neighbours, beta, own), not busy[variables[0]]
     p, groups, room = beta.shape
     space = Workspace(
         np.empty((groups, room, room)),
         np.empty((groups, room)),
         np.empty((groups, room)),
+        np.empty(room),
+        np.empty((groups, room)),
         np.empty(room, np.uint32),
         np.empty((room + 1, room)),
-        np.empty((4, groups)),
+        np.empty((5, groups)),
     )
     g, pull = np.empty((groups, p)), np.empty(p)
     # Writing one column of a large matrix misses the cache in every row, so columns go together.
     together = 16 if in_turn and p > 400 else 1
-    moved, crowded = 0.0, False
+    crowded, everyone = False, np.arange(p, dtype=np.uint32)
     for position in range(len(variables)):
         j, row = variables[position], rows[0 if in_turn else position]
         pending = variables[position - position % together : position]
-        near, by, d = neighbours[j], beta[j], degree[j]
+        near, by, d, moved = neighbours[j], beta[j], degree[j], 0.0
         for rounds_left in range(_ROUNDS - 1, -1, -1):
             _mirror(w, near[:d], pending)
-            move = regress(
-                terms, weights, covariances, w, scale, j, near[:d], by, own[j], space, tol
-            )
+            move = regress(terms, weights, covariances, w, scale, lists, busy, j, d, space, tol)
             d = _drop_zeros(near[:d], by)
             for l in range(groups):
                 combine_rows(w[l], near[:d], by[l], row[l])
@@ -69,7 +72,7 @@ def visit(
             for l in range(groups):
                 by[l, d : d + count].fill(0.0)
             d += count
-        degree[j] = d
+        degree[j], moves[j] = d, moved
         for l in range(groups):
             row[l, j] = 1 / own[j, l]
             for k in range(d):
@@ -77,8 +80,8 @@ def visit(
         if in_turn:
             _set_row(w, j, row, pending)
             if len(pending) + 1 == together or position + 1 == len(variables):
-                _mirror(w, variables, variables[position - len(pending) : position + 1])
-    return moved, crowded
+                _mirror(w, everyone, variables[position - len(pending) : position + 1])
+    return crowded
 
 
 @kernel
