@@ -38,7 +38,7 @@ class Regressions:
     """Each variable's neighbours and coefficients, and the working covariance that they imply."""
 
     def __init__(self, objective: Objective, start: Point | None) -> None:
-        self._objective, self._moves = objective, [0.3]
+        self._objective, self._moves, self._overshoot = objective, [0.3], 0.0
         self._w = start.inverse.copy() if start else np.zeros(objective.covariances.shape)
         entries = (start.pairs, start.values) if start else empty_graph(objective)
         self._lists = Lists(*_begin(*objective, *entries, self._w))
@@ -57,8 +57,8 @@ class Regressions:
         """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
         moves = self._moves
         while len(moves) <= max_sweeps:
-            if len(moves) > 2 and moves[-1] > moves[-2] / 2:
-                self._revisit(tol)
+            if len(moves) > 2:
+                self._quicken(moves[-1] / moves[-2], tol)
             moved = self._sweep(np.arange(len(self._busy), dtype=np.uint32))
             moves.append(moved)
             if moved <= tol:
@@ -70,6 +70,18 @@ class Regressions:
 
     def entries(self) -> Entries:
         return _entries(*self._lists)
+
+    def _quicken(self, rate: float, tol: float) -> None:
+        """Over-relax, and the more the slower the sweeps."""
+        overshoot = max(self._overshoot, 0.1)
+        if self.sweeps > 2 and rate > overshoot**0.7:
+            overshoot += 0.15 * (1 - overshoot)
+        most = 0.9
+        if self._objective.terms[0]:  # Mglasso's tethered regressions are easily set swinging
+            most = 0.3 if rate <= 1 else 0.0
+        self._overshoot = min(overshoot, most)
+        if rate > 0.5:
+            self._revisit(tol)
 
     def _revisit(self, tol: float) -> None:
         """Slow progress is mostly down to a few variables, which can go on without the rest."""
@@ -85,7 +97,7 @@ class Regressions:
         groups, p, _ = self._w.shape
         state = self._w, *self._lists, self._own_moves, self._busy
         tol = _INEXACTNESS * min(self._moves)
-        regress: Callable = partial(visit, *self._objective, *state, tol)
+        regress: Callable = partial(visit, *self._objective, *state, tol, self._overshoot)
         if len(variables) < 16 * _BATCH or self._lists.degree.mean() < _WORTH_THREADS:
             crowded = regress(variables, np.empty((1, groups, p)))
         else:

@@ -27,6 +27,11 @@ def value(lam1: float, lam2: float, x: np.ndarray) -> float:
 
 
 @inner
+def strain(lam1: float, lam2: float, x: np.ndarray, l: int) -> float:
+    return lam1 * abs(x[l]) + lam2 * x[l] ** 2 / norm(x)
+
+
+@inner
 def step(lam1: float, lam2: float, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> None:
     """The minimiser is x_l = r u_l / (a_l r + λ2), with u = soft(b, λ1) and r its own norm."""
     if not lam2:

@@ -10,7 +10,6 @@ from mglasso.solver.model_kernels import sandwich
 _STEPS = 40  # of conjugate gradients
 _STEPS_BEFORE_FACTORING = 30
 _STEPS_BEFORE_REFACTORING = 6
-_MOST_FACTORED = 1500  # unknowns
 
 
 class Hessian:
@@ -22,8 +21,9 @@ class Hessian:
         self.times = np.where(i == j, 1.0, 2.0)[:, None]  # an edge stands twice in its matrix
         own = w[:, i, i] * w[:, j, j] + (i != j) * w[:, i, j] ** 2
         self.diagonal = own.T.copy() * stiffness
-        self._factor: Any = None
-        self._factored = np.zeros(self.diagonal.shape, bool)
+        # Up to this many unknowns, a factorisation costs less than a few hundred products.
+        self._most_factored = min(max(1500, int(150 * w.shape[1] ** 0.5)), 4000)
+        self._factors: list[tuple[np.ndarray, Any]] = []  # each with the unknowns that it covers
 
     def __call__(self, d: np.ndarray) -> np.ndarray:
         return sandwich(self.pairs, self.w, d) * self.stiffness
@@ -52,8 +52,11 @@ class Hessian:
         """Conjugate gradients and, if they lag, a factorisation of as much as can be afforded."""
         sizes, axes = np.linalg.eigh(bend + self.diagonal[:, None] * np.eye(r.shape[1]))
         blocks = _compose(axes, 1 / np.maximum(sizes, 0.1 * self.diagonal.min(axis=1)[:, None]))
-        can_factor = free.sum() <= _MOST_FACTORED
-        patience = _STEPS_BEFORE_REFACTORING if self._factor else _STEPS_BEFORE_FACTORING
+        parts = (
+            [free] if bend.any() else [free & group for group in np.eye(len(self.w), dtype=bool)]
+        )
+        can_factor = max(map(np.count_nonzero, parts)) <= self._most_factored
+        patience = _STEPS_BEFORE_REFACTORING if self._factors else _STEPS_BEFORE_FACTORING
         d, direction, last = np.zeros_like(r), np.zeros_like(r), np.inf
         for _ in range(patience if can_factor else _STEPS):
             if (np.abs(r) <= tol).all():
@@ -68,25 +71,25 @@ class Hessian:
             d += size / curvature * direction
             r = r - size / curvature * bent
         if can_factor:
-            self._factorise(bend, free)
+            self._factorise(bend, parts)
             d += self._precondition(blocks, r) * free
-        elif not self._factor:  # the entries that moved furthest are the ones that will lag again
-            moved = (self.diagonal * d**2).sum(axis=1, keepdims=True)
-            self._factorise(
-                bend, free & (moved > np.sort(moved, 0)[-_MOST_FACTORED // len(self.w)])
-            )
+        elif not self._factors:  # the entries that moved furthest are those that will lag again
+            moved = (self.diagonal * d**2).sum(axis=1)
+            bar = np.sort(moved)[-(self._most_factored // len(self.w))]
+            self._factorise(bend, [part & (moved > bar)[:, None] for part in parts])
         return d
 
-    def _factorise(self, bend: np.ndarray, part: np.ndarray) -> None:
-        self._factor = cho_factor(self._matrix(bend, part), overwrite_a=True, check_finite=False)
-        self._factored = part
+    def _factorise(self, bend: np.ndarray, parts: list[np.ndarray]) -> None:
+        self._factors = [
+            (part, cho_factor(self._matrix(bend, part), overwrite_a=True, check_finite=False))
+            for part in parts
+        ]
 
     def _precondition(self, blocks: np.ndarray, r: np.ndarray) -> np.ndarray:
-        """Solve by the last factorisation where it reaches, and else by each entry's own block."""
-        z = _apply(blocks, r * ~self._factored)
-        if self._factor:
-            known = (self.times * r).T[self._factored.T]
-            z.T[self._factored.T] = cho_solve(self._factor, known, check_finite=False)
+        """Solve by the last factorisations where they reach, and else by each entry's own block."""
+        z = _apply(blocks, r * ~np.any([part for part, _ in self._factors], axis=0))
+        for part, factor in self._factors:
+            z.T[part.T] = cho_solve(factor, (self.times * r).T[part.T], check_finite=False)
         return z
 
     def _matrix(self, bend: np.ndarray, free: np.ndarray) -> np.ndarray:

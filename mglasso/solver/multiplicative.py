@@ -24,6 +24,15 @@ def value(lam: float, mu: float, x: np.ndarray) -> float:
 
 
 @inner
+def strain(lam: float, mu: float, x: np.ndarray, l: int) -> float:
+    theta, moment = mean(x), 0.0
+    for k in range(len(x)):
+        moment += (x[k] / theta) ** 2 / len(x)
+    gamma = x[l] / theta
+    return gamma * (lam * abs(theta) / len(x) + 2 * mu * (gamma - moment))
+
+
+@inner
 def spread(mu: float, a: np.ndarray, b: np.ndarray, theta: float, x: np.ndarray) -> None:
     """Set x to the best values whose mean is θ."""
     pull = give = 0.0

@@ -71,10 +71,12 @@ def value(terms: Terms, x: np.ndarray) -> float:
 
 
 @inner
-def shrinking_part(terms: Terms, x: np.ndarray) -> float:
-    """The part of the value that grows in proportion to x. The rest ignores x's size."""
+def strain(terms: Terms, x: np.ndarray, l: int) -> float:
+    """The slope of the value as a nonzero x_l grows in proportion, which is x_l ∂/∂x_l."""
     is_multiplicative, first, second = terms
-    return value((is_multiplicative, first, 0.0 if is_multiplicative else second), x)
+    if is_multiplicative:
+        return multiplicative.strain(first, second, x, l)
+    return group.strain(first, second, x, l)
 
 
 @inner

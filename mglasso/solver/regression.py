@@ -12,7 +12,7 @@ from mglasso.solver import penalties
 from mglasso.solver.compilation import inner
 from mglasso.solver.diagonal import rescale
 from mglasso.solver.penalties import Terms
-from mglasso.solver.stretching import stretch
+from mglasso.solver.stretching import solve_semidefinite, stretch
 from mglasso.solver.tethers import tether
 from mglasso.solver.workspace import Lists, Workspace
 
@@ -37,6 +37,9 @@ def regress(
     """Update j's β on d neighbours, and its Ω_l,jj. Return the largest standardised move."""
     neighbours, beta, own = lists.neighbours[j, :d], lists.beta[j], lists.own[j]
     _load(covariances, w, j, neighbours, beta, space)
+    tied = penalties.ties_groups(terms)
+    if not (tied or penalties.reach(terms)):
+        return _least_squares(covariances[:, j, j], scale, neighbours, beta, own, space) / scale[j]
     tether(terms, weights, lists, busy, j, d, space)
     # The better the neighbours explain j, the further a small move may be from the answer.
     inflation = 0.0
@@ -44,19 +47,45 @@ def regress(
         inflation += own[l] * covariances[l, j, j] / len(own)
     tol /= inflation**2
     first, seed = 0.0, j + 1
+    period = _PASSES_A_STRETCH + d // 24
     for done in range(1, _MAX_PASSES + 1):
         seed = _shuffle(space.order[:d], seed)
         moved = _descend(terms, weights, scale, neighbours, beta, own, space) / scale[j]
         last = moved <= tol or done == _MAX_PASSES
-        if last or penalties.ties_groups(terms):
+        if last or tied:
             variances = covariances[:, j, j]
             moved = max(moved, rescale(terms, weights, variances, d, beta, own, space, last))
         first = max(first, moved)
         if last:
             break
-        if done % (_PASSES_A_STRETCH + d // 24) == 0:
-            stretch(terms, weights, d, beta, own, space)
+        if done % period == 0:
+            together = tied and (done // period % 2 == 1)
+            size = len(own) if together else 1
+            for l in range(0, len(own), size):
+                stretch(terms, weights, l, l + size, d, beta, own, space)
     return first
+
+
+@inner
+def _least_squares(
+    variances: np.ndarray,
+    scale: np.ndarray,
+    neighbours: np.ndarray,
+    beta: np.ndarray,
+    own: np.ndarray,
+    space: Workspace,
+) -> float:
+    """With no penalty, as in a refit, each group's regression is one linear system."""
+    d, moved = len(neighbours), 0.0
+    for l in range(len(own)):
+        change, left = space.residual[l, :d], variances[l]
+        solve_semidefinite(space.gram[l], change)
+        for k in range(d):
+            beta[l, k] += change[k]
+            left -= beta[l, k] * space.target[l, k]
+            moved = max(moved, abs(change[k]) * scale[neighbours[k]])
+        own[l] = 1 / max(left, 1e-14 * variances[l])
+    return moved
 
 
 @inner

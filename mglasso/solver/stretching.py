@@ -1,7 +1,8 @@
 """A regression's second gear, for neighbours so correlated that coordinate descent crawls.
 
 Stretching an entry by 1 + t in all groups at once changes either penalty in proportion to t. So
-the best stretches of all entries together solve one small linear system.
+the best stretches of all entries together solve one small linear system. A stretch in one group
+alone does too, with the penalty's resistance added.
 """
 
 import numpy as np
@@ -14,27 +15,38 @@ from mglasso.solver.workspace import Workspace
 
 @inner
 def stretch(
-    terms: Terms, weights: np.ndarray, d: int, beta: np.ndarray, own: np.ndarray, space: Workspace
+    terms: Terms,
+    weights: np.ndarray,
+    first: int,
+    last: int,
+    d: int,
+    beta: np.ndarray,
+    own: np.ndarray,
+    space: Workspace,
 ) -> None:
-    """Update β and the residual, going no further than takes the first entry to zero."""
+    """Update β and the residual in groups `first` to `last` - 1, stopping at the first kink."""
     gram, _, residual, grip, anchor, _, system, vectors = space
-    groups, t, x = len(own), system[-1, :d], vectors[0]
+    t, x = system[-1, :d], vectors[0]
     for k in range(d):
-        for l in range(groups):
+        for l in range(len(own)):
             x[l] = beta[l, k] * own[l]
-        t[k] = -penalties.shrinking_part(terms, x)
+        t[k] = 0.0
         system[k, : k + 1].fill(0.0)
-        for l in range(groups):
+        for l in range(first, last):
+            if x[l] == 0:
+                continue
             weight = weights[l] * x[l]
             t[k] += weight * residual[l, k] + grip[k] * x[l] * (anchor[l, k] - x[l])
-            system[k, k] += grip[k] * x[l] ** 2
+            t[k] -= penalties.strain(terms, x, l)
+            resistance = penalties.resistance(terms, x) if last - first < len(own) else 0.0
+            system[k, k] += (grip[k] + resistance) * x[l] ** 2
             for m in range(k + 1):
                 system[k, m] += weight * gram[l, k, m] * beta[l, m]
-    _solve_semidefinite(system, t)
+    solve_semidefinite(system, t)
     lowest = -1.0
     for k in range(d):
         lowest = min(lowest, t[k])
-    for l in range(groups):
+    for l in range(first, last):
         for k in range(d):
             change = beta[l, k] * (-1.0 if t[k] == lowest else t[k] / -lowest)
             beta[l, k] += change
@@ -43,7 +55,7 @@ def stretch(
 
 
 @inner
-def _solve_semidefinite(a: np.ndarray, b: np.ndarray) -> None:
+def solve_semidefinite(a: np.ndarray, b: np.ndarray) -> None:
     """Cholesky's method in place, on a lower triangle. An unknown with no pivot is set to zero."""
     for k in range(len(b)):
         for m in range(k + 1):

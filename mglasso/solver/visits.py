@@ -28,6 +28,7 @@ def visit(
     moves: np.ndarray,
     busy: np.ndarray,
     tol: float,
+    overshoot: float,
     variables: np.ndarray,
     rows: np.ndarray,
 ) -> bool:
@@ -77,6 +78,9 @@ def visit(
             row[l, j] = 1 / own[j, l]
             for k in range(d):
                 row[l, j] += by[l, k] * row[l, near[k]]
+        if overshoot:
+            _mirror(w, variables[position : position + 1], pending)
+            _relax(w, j, row, overshoot)
         if in_turn:
             _set_row(w, j, row, pending)
             if len(pending) + 1 == together or position + 1 == len(variables):
@@ -89,6 +93,16 @@ def enter_rows(w: np.ndarray, variables: np.ndarray, rows: np.ndarray) -> None:
     for position in range(len(variables)):
         _set_row(w, variables[position], rows[position], variables[:position])
     _mirror(w, np.arange(w.shape[1], dtype=np.uint32), variables)
+
+
+@inner
+def _relax(w: np.ndarray, j: int, row: np.ndarray, overshoot: float) -> None:
+    """Go past j's new covariances by a share of their change."""
+    for l in range(len(w)):
+        variance = row[l, j]
+        for k in range(row.shape[1]):
+            row[l, k] += overshoot * (row[l, k] - w[l, j, k])
+        row[l, j] = variance
 
 
 @inner
