@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +17,7 @@ from mglasso import (
     multiplicative_graphical_lasso,
 )
 from mglasso.simulation import designs
+from mglasso.solver import minimisation
 from mglasso.solver.columns import Regressions
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -25,10 +26,14 @@ ORACLES = {multiplicative_graphical_lasso: check_kkt, group_graphical_lasso: che
 both = pytest.mark.parametrize("solve", ORACLES)
 
 
-def sample(groups, n, p, seed=0, noise=1.0):
-    """Covariances of one common factor plus noise."""
+def factor_blocks(groups, n, p, noise, seed=0):
+    """Samples of one common factor plus noise."""
     rng = np.random.default_rng(seed)
-    blocks = rng.normal(size=(groups, n, 1)) + noise * rng.normal(size=(groups, n, p))
+    return rng.normal(size=(groups, n, 1)) + noise * rng.normal(size=(groups, n, p))
+
+
+def sample(groups, n, p, seed=0, noise=1.0):
+    blocks = factor_blocks(groups, n, p, noise, seed)
     return np.array([np.atleast_2d(np.cov(block.T, bias=True)) for block in blocks])
 
 
@@ -66,6 +71,39 @@ def test_nearly_collinear_columns(solve, groups, strength, head_start, monkeypat
     if not head_start:  # Newton's method must get there alone too
         monkeypatch.setattr(Regressions, "run", lambda *_: False)
     certified(solve, sample(groups, 15, 20, noise=0.1), strength, strength)
+
+
+@pytest.fixture
+def without_newton(monkeypatch):
+    monkeypatch.setattr(minimisation, "newton", lambda _, point, *__: (point, 0))
+
+
+@pytest.mark.parametrize("lam", [0.3, 1.0])
+def test_regressions_alone_settle_groups_that_disagree(lam, without_newton):
+    values, labels = load_digits(return_X_y=True)
+    blocks = [values[labels == digit] for digit in range(5)]
+    varies = np.all([block.std(axis=0) > 0 for block in blocks], axis=0)
+    correlations = np.array([np.corrcoef(block[:, varies].T) for block in blocks])
+    certified(multiplicative_graphical_lasso, correlations, lam, 0.1)
+
+
+def test_regressions_alone_settle_a_strong_group_penalty_on_collinear_data(without_newton):
+    correlations = np.array([np.corrcoef(rows.T) for rows in factor_blocks(3, 12, 150, 0.3)])
+    certified(group_graphical_lasso, correlations, 0.175, 0.3)
+
+
+def test_regressions_alone_refit_collinear_data(without_newton):
+    values, labels = load_breast_cancer(return_X_y=True)
+    correlations = np.array([np.corrcoef(values[labels == label].T) for label in (0, 1)])
+    support = np.abs(correlations).min(axis=0) > 0.6
+    certified(group_graphical_lasso, correlations, 0, 0, support=support)
+
+
+@both
+def test_newton_alone_with_more_unknowns_than_it_factors(solve, monkeypatch):
+    monkeypatch.setattr(Regressions, "run", lambda *_: False)
+    fit = certified(solve, sample(3, 40, 60, noise=0.2), 0.05, 0.05)
+    assert np.count_nonzero(np.triu(fit.precision)) > 1500
 
 
 @both
