@@ -46,6 +46,8 @@ def toggle(graph: Graph, i: int, j: int) -> None:
 @kernel
 def _linked_indirectly(graph: Graph, i: int, j: int) -> bool:
     """Whether a path of two or more edges leads from i to j."""
+    if graph.degree[i] > graph.degree[j]:  # from a leaf, the search ends at once
+        i, j = j, i
     seen, queue = np.zeros(len(graph.degree), np.bool_), np.empty(len(graph.degree), np.int64)
     seen[i] = seen[j] = True
     queue[0], head, tail = i, 0, 1
@@ -92,23 +94,29 @@ def _gain(r: float, inflation: float, skewness: float) -> float:
 
 
 @kernel
-def _deviances(sample: Sample, order: np.ndarray, k: int) -> np.ndarray:
-    """What a free and a tied edge from order[k] to each later variable would explain."""
-    deviances = np.zeros((len(order) - k - 1, 2))
-    total = 0.0
-    for l in range(len(sample.sizes)):
-        size, inflation = sample.sizes[l] - k - BARTLETT, sample.inflation[l]
-        if size > 0:
-            weight, skewness = size / inflation, sample.skewness[l]
-            total += weight
-            for t, r in enumerate(_partial_correlations(sample.correlations[l], order, k)):
-                deviance = size * _gain(
-                    r, inflation, skewness[order[k]] * skewness[order[k + 1 + t]]
-                )
+def _deviances(sample: Sample, order: np.ndarray, k: int, floor: float) -> np.ndarray:
+    """What a free and a tied edge from order[k] to each later variable would explain.
+
+    Where that is sure to be under `floor`, it is left at zero, which saves the logarithms.
+    """
+    groups, count = len(sample.sizes), len(order) - k - 1
+    r, bound = np.zeros((groups, count)), np.zeros(count)
+    sizes = np.maximum(sample.sizes - k - BARTLETT, 0.0)
+    weights = sizes / sample.inflation
+    for l in range(groups):
+        if sizes[l]:
+            for t, value in enumerate(_partial_correlations(sample.correlations[l], order, k)):
+                r[l, t] = value
+                bound[t] += weights[l] * value**2 / np.sqrt(1 - value**2)  # ≥ −log(1 − r²)
+    deviances = np.zeros((count, 2))
+    for t in range(count):
+        if not bound[t] <= floor:
+            for l in range(groups):
+                skewness = sample.skewness[l, order[k]] * sample.skewness[l, order[k + 1 + t]]
+                deviance = sizes[l] * _gain(r[l, t], sample.inflation[l], skewness)
                 deviances[t, 0] += deviance
-                deviances[t, 1] += np.copysign(np.sqrt(weight * deviance), r)
-    for t in range(len(deviances)):
-        deviances[t, 1] = deviances[t, 1] ** 2 / total if total > 0 else 0.0
+                deviances[t, 1] += np.copysign(np.sqrt(weights[l] * deviance), r[l, t])
+            deviances[t, 1] = deviances[t, 1] ** 2 / weights.sum()
     return deviances
 
 
@@ -121,7 +129,7 @@ def _pair_deviances(sample: Sample, graph: Graph, i: int, j: int) -> tuple[float
         if graph.degree[node] <= graph.degree[other]:
             given = graph.neighbours[node, : graph.degree[node] if linked else 0]
             order = np.concatenate((given[given != other], np.array([node, other])))
-            deviances = _deviances(sample, order, len(order) - 2)
+            deviances = _deviances(sample, order, len(order) - 2, 0.0)
             free, tied = min(free, deviances[0, 0]), min(tied, deviances[0, 1])
     return free, tied
 
@@ -152,7 +160,7 @@ def screen(sample: Sample, graph: Graph, nodes: np.ndarray, prices: np.ndarray) 
             if other != node and not graph.joined[node, other] and graph.degree[other] >= k:
                 order[end] = other
                 end += 1
-        deviances = _deviances(sample, order[:end], k)
+        deviances = _deviances(sample, order[:end], k, min(prices[0], prices[1]))
         for t in range(len(deviances)):
             gain = max(deviances[t, 0] - prices[0], deviances[t, 1] - prices[1])
             gains[m, order[k + 1 + t]] = gain

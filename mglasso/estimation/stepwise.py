@@ -48,7 +48,9 @@ class _Stepwise:
 
     def _weak_edges(self, active: np.ndarray, prices: np.ndarray) -> np.ndarray:
         """The active nodes' edges that do not earn their price, weakest first."""
-        edges = np.argwhere(self.graph.joined)
+        _, neighbours, degree = self.graph
+        ends, slots = np.nonzero(np.arange(degree.max()) < degree[:, None])
+        edges = np.column_stack([ends, neighbours[ends, slots]])
         edges = edges[(edges[:, 0] < edges[:, 1]) & active[edges].any(axis=1)]
         gains = (evidence.pair_deviances(self.sample, self.graph, edges) - prices).max(axis=1)
         return edges[np.argsort(gains)[: np.count_nonzero(gains <= 0)]]

@@ -147,3 +147,16 @@ def test_edge_tests_follow_their_chi_squared_laws_in_groups_of_eight():
     draws = [deviances_of(rng.normal(size=(3, 8, 7)), CYCLE, (0, 1)) for _ in range(2000)]
     for deviances, df in zip(np.transpose(draws), (3, 1), strict=True):
         assert stats.kstest(deviances, stats.chi2(df).cdf).statistic < 0.04
+
+
+@pytest.mark.parametrize("price", [1.0, 8.0, 40.0])
+def test_screening_skips_no_pair_that_earns_its_price(price):
+    p = BLOCKS[0].shape[1]
+    graph = evidence.Graph(np.zeros((p, p), bool), np.zeros((p, p), int), np.zeros(p, int))
+    correlations, sizes = np.array([np.corrcoef(x.T) for x in BLOCKS]), np.array([400.0, 300.0])
+    sample = evidence.Sample(correlations, sizes, np.ones(2), np.zeros((2, p)))
+    gains = evidence.screen(sample, graph, np.arange(p), np.array([price, np.inf]))
+    i, j = np.triu_indices(p, k=1)
+    expected = (sizes - 2.5) @ -np.log(1 - correlations[:, i, j] ** 2) - price
+    assert (expected > 0).any()
+    np.testing.assert_allclose(gains[i, j].clip(0), expected.clip(0))
