@@ -27,6 +27,10 @@ class NotFound(InputError):
     """The source answered that it has no such file, so another may be tried in its place."""
 
 
+class _Unreachable(InputError):
+    """No server answered, so nothing is known of the file."""
+
+
 class _Transient(InputError):
     def __init__(self, cause: str, wait: float = 0) -> None:
         super().__init__(cause)
@@ -80,9 +84,10 @@ def fetch(download: Download, destination: Path, mirror: str | None = None) -> N
         except OSError as error:
             raise InputError(f"Cannot write {destination}: {error.strerror}.") from None
     absent = all(isinstance(error, NotFound) for error in failures.values())
+    answered = not all(isinstance(error, _Unreachable) for error in failures.values())
     tried = "".join(f"\n  {source}: {error}" for source, error in failures.items())
     raise (NotFound if absent else InputError)(
-        f"Could not get {download.name}.{tried}\n{download.advice}"
+        f"Could not get {download.name}.{tried}\n{download.advice if answered else ''}"
         f"To supply it by hand, save {download.addresses[0]} as {destination}"
     )
 
@@ -129,9 +134,9 @@ def _explain(error: requests.RequestException) -> InputError:
     if isinstance(error, requests.exceptions.ChunkedEncodingError) or "aborted" in str(cause):
         return _Transient("the transfer was cut short")
     if isinstance(error, requests.exceptions.SSLError):
-        return InputError("no secure connection could be made (a certificate or proxy fault)")
+        return _Unreachable("no secure connection could be made (a certificate or proxy fault)")
     if isinstance(error, requests.ConnectionError):
-        return InputError("no connection could be made (is there a network?)")
+        return _Unreachable("no connection could be made (is there a network?)")
     return InputError(f"the request failed ({type(error).__name__})")
 
 

@@ -128,8 +128,8 @@ def _series_file(geo: str, platform: str | None, store: Store) -> Path:
         with suppress(NotFound):
             return store.get(upstream.family_soft(name))
         raise NotFound(
-            f"{name} was not found. It may be private or mistyped, or have several platforms, "
-            f"one of which the key platform must name.\n{absence}"
+            f"{absence}\nIf there is no such file, {name} may be private or mistyped, or have "
+            "several platforms, one of which the key platform must name."
         ) from None
 
 

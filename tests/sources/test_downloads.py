@@ -173,7 +173,7 @@ def test_a_series_with_several_platforms_lists_them(geo, load, write):
 
 
 def test_a_private_or_missing_accession_is_named(geo, load):
-    with pytest.raises(InputError, match=r"GSE999 was not found. It may be private"):
+    with pytest.raises(InputError, match=r"GSE999 may be private"):
         load(geo="GSE999")
 
 
@@ -243,3 +243,9 @@ def test_planning_knows_the_local_files_and_what_decides_the_downloads(write, tm
     write("docs/a/.DS_Store", "")
     corpus = {"corpus": str(tmp_path / "docs"), "stop_words": "english"}
     assert (local_inputs(corpus), download_settings(corpus)) == ([page], {})
+
+
+def test_an_id_is_not_blamed_when_there_is_no_network(no_network, tmp_path):
+    with pytest.raises(InputError, match="no connection") as error:
+        fetch(upstream.kegg_pathway("hsa05224"), tmp_path / "hsa05224.txt", no_network)
+    assert "Check the ID" not in str(error.value)
