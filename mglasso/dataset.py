@@ -8,6 +8,8 @@ import numpy as np
 
 from mglasso.files import Archived
 
+MIN_GROUP_SIZE = 8  # only a fit from Python at a fixed penalty takes fewer
+
 
 @dataclass(frozen=True)
 class Change:

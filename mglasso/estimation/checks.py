@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.errors import InputError
 from mglasso.estimation.moments import Moments, Rows
-from mglasso.estimation.settings import MIN_GROUP_SIZE, FitSettings
+from mglasso.estimation.settings import FitSettings
 from mglasso.solver.validation import MAX_VARIABLES, shared_columns
 
 SMALL_GROUP = 30

@@ -8,8 +8,6 @@ from typing import Any, Literal, Self
 
 from mglasso.errors import InputError
 
-MIN_GROUP_SIZE = 8  # for tuning; a fixed penalty needs only two samples a group
-
 _CHOICES = {
     "penalty": ("multiplicative", "group"),
     "tuning": ("refit_ebic", "ebic", "cv"),

@@ -6,9 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from mglasso.dataset import Dataset
+from mglasso.dataset import MIN_GROUP_SIZE, Dataset
 from mglasso.errors import InputError
-from mglasso.estimation.settings import MIN_GROUP_SIZE
 from mglasso.inference.subjects import samples_per_subject, subject_index
 
 Sizes = Sequence[int | float | str] | None

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from mglasso.dataset import Dataset
-from mglasso.estimation.settings import MIN_GROUP_SIZE, FitSettings
+from mglasso.dataset import MIN_GROUP_SIZE, Dataset
+from mglasso.estimation.settings import FitSettings
 from mglasso.inference.draws import Size, Sizes, draw_rows, plan
 from mglasso.inference.fits import fit_dataset
 from mglasso.inference.progress import progress

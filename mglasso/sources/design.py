@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.errors import InputError
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal
@@ -24,7 +25,6 @@ from mglasso.sources.names import (
 from mglasso.sources.samples import Samples
 from mglasso.sources.tables.numeric import respell_numbers
 
-MIN_GROUP_SIZE = 8
 # YAML reads these words as booleans, so a boolean in the config stands for any of them.
 _SWITCH_WORDS = {True: ("yes", "true", "on", "y"), False: ("no", "false", "off", "n")}
 

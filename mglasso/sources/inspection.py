@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import yaml
 
+from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.sources.corpus import LABEL, is_header, read_corpus
-from mglasso.sources.design import MIN_GROUP_SIZE
 from mglasso.sources.fetching import Store, find_series
 from mglasso.sources.geo.formats import geo_format
 from mglasso.sources.geo.series import SeveralPlatforms
