@@ -23,7 +23,7 @@ class Case:
     name: str
     blocks: Callable[[], Blocks]
     alphas: tuple[float, float] = (0.2, 0.07)  # a sparse and a dense penalty, as correlations
-    fresh: bool = False  # first run after the solver was tuned
+    fresh: bool = False  # the solver was not tuned on it
 
 
 def correlations(blocks: Blocks) -> np.ndarray:
@@ -67,6 +67,12 @@ def collinear(groups: int, n: int, p: int, noise: float) -> Blocks:
     return [rng.normal(size=(n, 1)) + noise * rng.normal(size=(n, p)) for _ in range(groups)]
 
 
+def walks(groups: int, n: int, p: int) -> Blocks:
+    """Like spectra: smooth curves plus noise."""
+    steps, noise = np.random.default_rng(1).normal(size=(2, groups, n, p))
+    return list(steps.cumsum(axis=2) + 2 * noise)
+
+
 def bundled(name: str, groups: int) -> Blocks:
     values, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
     return [rows.to_numpy() for _, rows in pd.DataFrame(values).groupby(labels)][:groups]
@@ -91,9 +97,13 @@ CASES = [
     Case("R8", corpus("r8", TOPICS[:2], 1000), (0.35, 0.15)),
     Case("TCGA", tcga),
     Case("GSE14520", probes("GSE14520-GPL571", "tissue", LIVER, 200), (0.6, 0.3)),
-    Case("block (generated)", generated(designs.block(200, groups=3), 150), (0.25, 0.1), True),
-    Case("one factor (generated)", partial(collinear, 2, 100, 60, 0.4), (0.3, 0.05), True),
+    Case("block (generated)", generated(designs.block(200, groups=3), 150), (0.25, 0.1)),
+    Case("one factor (generated)", partial(collinear, 2, 100, 60, 0.4), (0.3, 0.05)),
     Case("breast cancer", partial(bundled, "breast_cancer", 2), (0.3, 0.05)),
-    Case("digits", partial(bundled, "digits", 5), (0.3, 0.08), True),
-    Case("GSE55457", probes("GSE55457", "clinical status", JOINTS, 150), (0.6, 0.35), True),
+    Case("digits", partial(bundled, "digits", 5), (0.3, 0.08)),
+    Case("GSE55457", probes("GSE55457", "clinical status", JOINTS, 150), (0.6, 0.35)),
+    Case("WebKB, other classes", corpus("webkb", ["course", "project"], 150), fresh=True),
+    Case("R8, other classes", corpus("r8", TOPICS[2:], 200), (0.3, 0.12), True),
+    Case("wine", partial(bundled, "wine", 3), fresh=True),
+    Case("random walks (generated)", partial(walks, 3, 80, 120), (0.4, 0.1), True),
 ]

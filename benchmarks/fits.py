@@ -12,6 +12,7 @@ from benchmarks.timing import ERROR, Row, Timing, at_equal_error, best_of, deadl
 from mglasso import (
     MultiplicativeGraphicalLasso,
     check_group_kkt,
+    check_kkt,
     group_graphical_lasso,
     multiplicative_graphical_lasso,
 )
@@ -54,7 +55,7 @@ def _against_gglasso(covariances: np.ndarray, lam1: float, lam2: float) -> Any:
     truth = _converged(covariances, lam1, lam2)
     ours = _ours(partial(group_graphical_lasso, covariances, lam1, lam2), truth)
     admm = partial(peers.gglasso_admm, covariances, lam1, lam2)
-    theirs = at_equal_error(admm, truth, 1e-4, _budget(ours, 100))
+    theirs = at_equal_error(admm, truth, 1e-4, _budget(ours, 50))
     if len(covariances) > 1:
         ppdna = partial(peers.gglasso_ppdna, covariances, lam1, lam2)
         other = at_equal_error(ppdna, truth, 1e-3, theirs.seconds)
@@ -66,7 +67,7 @@ def _against_gglasso(covariances: np.ndarray, lam1: float, lam2: float) -> Any:
 def _against_our_ggl(covariances: np.ndarray, alpha: float, ggl: np.ndarray, theirs: Timing) -> Row:
     """Mglasso, with λ found by bisection to give as many edges as the GGL fit has."""
     low, high = 0.3 * alpha * len(covariances), 1.5 * alpha * len(covariances)
-    budget = _budget(theirs, 10)
+    budget, edges = _budget(theirs, 20), np.inf
     for _ in range(7):
         lam = (low * high) ** 0.5
         fit = partial(multiplicative_graphical_lasso, covariances, lam, _MU)
@@ -74,9 +75,11 @@ def _against_our_ggl(covariances: np.ndarray, alpha: float, ggl: np.ndarray, the
             with deadline(budget):
                 edges = _edges(fit(tol=1e-3).precision)
         except (TimeoutError, SystemError):
-            return _row("our GGL", ggl, Timing(budget, np.nan, False), theirs)
+            edges = np.inf  # taken for too dense
         low, high = (lam, high) if edges > _edges(ggl) else (low, lam)
-    truth = fit(tol=1e-10).precision
+    if edges == np.inf:
+        return _row("our GGL", ggl, Timing(budget, np.nan, False), theirs)
+    truth = _certified(check_kkt, covariances, fit(tol=1e-10).precision, lam, _MU)
     return _row("our GGL", truth, _ours(fit, truth), theirs)
 
 
@@ -91,7 +94,13 @@ def _against_huge(one: np.ndarray, alpha: float) -> Iterator[Row]:
 
 def _converged(covariances: np.ndarray, lam1: float, lam2: float) -> np.ndarray:
     precision = group_graphical_lasso(covariances, lam1, lam2, tol=1e-10).precision
-    report = check_group_kkt(covariances, precision, lam1, lam2, tol=1e-9)
+    return _certified(check_group_kkt, covariances, precision, lam1, lam2)
+
+
+def _certified(
+    check: Any, covariances: np.ndarray, precision: np.ndarray, *penalties: float
+) -> np.ndarray:
+    report = check(covariances, precision, *penalties, tol=1e-9)
     if not report.satisfied:
         raise ArithmeticError(f"The reference answer is not optimal. {report}")
     return precision

@@ -61,6 +61,9 @@ def at_equal_error(
         return Timing(seconds, gap, gap <= error)
 
     timing = attempt(tol)
+    while np.isnan(timing.error) and tol < _LOOSEST:  # stopped, so a looser one may still do
+        tol *= _RUNG**2
+        timing = attempt(tol)
     while timing.reached and tol < _LOOSEST and (looser := attempt(tol * _RUNG)).reached:
         timing, tol = looser, tol * _RUNG
     while not timing.reached and timing.seconds < budget and tol > _TIGHTEST:
