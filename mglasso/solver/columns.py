@@ -27,7 +27,10 @@ from mglasso.solver.visits import enter_rows, visit
 from mglasso.solver.workspace import Lists
 
 _PATIENCE = 30  # sweeps in which the largest move must halve
+_SLOW = 0.5  # one sweep's largest move over the last one's
 _RESTLESS = 0.1  # of the largest move
+_LEAST_OVERSHOOT, _OVERSHOOT_STEP = 0.1, 0.15
+_MOST_OVERSHOOT, _MOST_TETHERED_OVERSHOOT = 0.9, 0.3
 _DIVERGED = 100  # a move in a standardised coefficient
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
 _BATCH = 32  # variables that are regressed side by side, in a problem that is worth threads
@@ -57,8 +60,11 @@ class Regressions:
         """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
         moves = self._moves
         while len(moves) <= max_sweeps:
-            if len(moves) > 2:
-                self._quicken(moves[-1] / moves[-2], tol)
+            if len(moves) > 2 and moves[-2]:
+                rate = moves[-1] / moves[-2]
+                self._overshoot = self._next_overshoot(rate)
+                if rate > _SLOW:
+                    self._revisit(tol)
             moved = self._sweep(np.arange(len(self._busy), dtype=np.uint32))
             moves.append(moved)
             if moved <= tol:
@@ -71,17 +77,15 @@ class Regressions:
     def entries(self) -> Entries:
         return _entries(*self._lists)
 
-    def _quicken(self, rate: float, tol: float) -> None:
-        """Over-relax, and the more the slower the sweeps."""
-        overshoot = max(self._overshoot, 0.1)
+    def _next_overshoot(self, rate: float) -> float:
+        """Over-relax the more, the slower the sweeps. At its best, the rate is the overshoot."""
+        overshoot = max(self._overshoot, _LEAST_OVERSHOOT)
         if self.sweeps > 2 and rate > overshoot**0.7:
-            overshoot += 0.15 * (1 - overshoot)
-        most = 0.9
-        if self._objective.terms[0]:  # Mglasso's tethered regressions are easily set swinging
-            most = 0.3 if rate <= 1 else 0.0
-        self._overshoot = min(overshoot, most)
-        if rate > 0.5:
-            self._revisit(tol)
+            overshoot += _OVERSHOOT_STEP * (1 - overshoot)
+        is_multiplicative, _, _ = self._objective.terms
+        if is_multiplicative:  # tethered regressions are easily set swinging
+            return min(overshoot, _MOST_TETHERED_OVERSHOOT) if rate <= 1 else 0.0
+        return min(overshoot, _MOST_OVERSHOOT)
 
     def _revisit(self, tol: float) -> None:
         """Slow progress is mostly down to a few variables, which can go on without the rest."""

@@ -50,7 +50,7 @@ def multiplicative_graphical_lasso(
     tol : float
         The KKT residual at which to stop.
     max_iter : int
-        The most sweeps over the variables, and the most Newton or ADMM steps.
+        The most sweeps over all the variables, and the most Newton or ADMM steps.
     solver : "newton" or "admm"
         ``"admm"`` is the paper's Algorithm 1, a slow reference that takes no support.
 

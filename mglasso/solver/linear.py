@@ -29,25 +29,25 @@ class Hessian:
         return sandwich(self.pairs, self.w, d) * self.stiffness
 
     def solve(
-        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray, reach: np.ndarray
+        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray, limit: np.ndarray
     ) -> np.ndarray:
         """Return d, zero where not `free`, with each equation met to `tol` if that can be afforded.
 
         `bend` (m, L, L) is the penalty's second derivative, and can make the system indefinite.
-        A direction that curves down is followed until some entry has moved by its `reach` (m, 1).
+        A direction that curves down is followed until some entry has moved by its `limit` (m, 1).
         If a factorisation fails instead, the concave part is left out, which shortens the step.
         """
         try:
-            return self._iterate(bend, r, free, tol, reach)
+            return self._iterate(bend, r, free, tol, limit)
         except np.linalg.LinAlgError:
             sizes, axes = np.linalg.eigh(bend)
         try:
-            return self._iterate(_compose(axes, np.maximum(sizes, 0)), r, free, tol, reach)
+            return self._iterate(_compose(axes, np.maximum(sizes, 0)), r, free, tol, limit)
         except np.linalg.LinAlgError:  # singular to working precision
             return np.zeros_like(r)
 
     def _iterate(
-        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray, reach: np.ndarray
+        self, bend: np.ndarray, r: np.ndarray, free: np.ndarray, tol: np.ndarray, limit: np.ndarray
     ) -> np.ndarray:
         """Conjugate gradients and, if they lag, a factorisation of as much as can be afforded."""
         sizes, axes = np.linalg.eigh(bend + self.diagonal[:, None] * np.eye(r.shape[1]))
@@ -67,7 +67,7 @@ class Hessian:
             bent = (self(direction) + _apply(bend, direction)) * free
             curvature = np.vdot(self.times * direction, bent)
             if not curvature > 0:
-                return d + direction / np.abs(direction / reach).max()
+                return d + direction / np.abs(direction / limit).max()
             d += size / curvature * direction
             r = r - size / curvature * bent
         if can_factor:

@@ -92,7 +92,7 @@ class Model:
         bend *= free[:, None] * free[:, :, None]
         r = -(self._slope(x) + pull) * free
         size = np.abs(r / self.unit[:, None]).max()
-        reach = np.where(live, np.abs(x).max(axis=1), np.inf)[:, None]
+        limit = np.where(live, np.abs(x).max(axis=1), np.inf)[:, None]
         return self.hessian.solve(
-            bend, r, free, max(tol / 2, size / 10) * self.unit[:, None], reach
+            bend, r, free, max(tol / 2, size / 10) * self.unit[:, None], limit
         )

@@ -71,6 +71,13 @@ def value(terms: Terms, x: np.ndarray) -> float:
 
 
 @inner
+def shrinking_part(terms: Terms) -> Terms:
+    """The part of the penalty that grows in proportion to an entry. The rest ignores its size."""
+    is_multiplicative, first, second = terms
+    return is_multiplicative, first, 0.0 if is_multiplicative else second
+
+
+@inner
 def strain(terms: Terms, x: np.ndarray, l: int) -> float:
     """The slope of the value as a nonzero x_l grows in proportion, which is x_l ∂/∂x_l."""
     is_multiplicative, first, second = terms

@@ -9,10 +9,11 @@ covariance and s their sample covariances with j, the objective's terms in that 
 import numpy as np
 
 from mglasso.solver import penalties
+from mglasso.solver.cholesky import solve_semidefinite
 from mglasso.solver.compilation import inner
 from mglasso.solver.diagonal import rescale
 from mglasso.solver.penalties import Terms
-from mglasso.solver.stretching import solve_semidefinite, stretch
+from mglasso.solver.stretching import stretch
 from mglasso.solver.tethers import tether
 from mglasso.solver.workspace import Lists, Workspace
 

@@ -8,6 +8,7 @@ alone does too, with the penalty's resistance added.
 import numpy as np
 
 from mglasso.solver import penalties
+from mglasso.solver.cholesky import solve_semidefinite
 from mglasso.solver.compilation import inner
 from mglasso.solver.penalties import Terms
 from mglasso.solver.workspace import Workspace
@@ -27,6 +28,9 @@ def stretch(
     """Update β and the residual in groups `first` to `last` - 1, stopping at the first kink."""
     gram, _, residual, grip, anchor, _, system, vectors = space
     t, x = system[-1, :d], vectors[0]
+    alone = last - first < len(own)
+    # Over all groups the rest would cancel, but at a large μ its rounding error would not.
+    felt = terms if alone else penalties.shrinking_part(terms)
     for k in range(d):
         for l in range(len(own)):
             x[l] = beta[l, k] * own[l]
@@ -37,8 +41,8 @@ def stretch(
                 continue
             weight = weights[l] * x[l]
             t[k] += weight * residual[l, k] + grip[k] * x[l] * (anchor[l, k] - x[l])
-            t[k] -= penalties.strain(terms, x, l)
-            resistance = penalties.resistance(terms, x) if last - first < len(own) else 0.0
+            t[k] -= penalties.strain(felt, x, l)
+            resistance = penalties.resistance(terms, x) if alone else 0.0
             system[k, k] += (grip[k] + resistance) * x[l] ** 2
             for m in range(k + 1):
                 system[k, m] += weight * gram[l, k, m] * beta[l, m]
@@ -52,23 +56,3 @@ def stretch(
             beta[l, k] += change
             for m in range(d):
                 residual[l, m] -= change * gram[l, k, m]
-
-
-@inner
-def solve_semidefinite(a: np.ndarray, b: np.ndarray) -> None:
-    """Cholesky's method in place, on a lower triangle. An unknown with no pivot is set to zero."""
-    for k in range(len(b)):
-        for m in range(k + 1):
-            left = a[k, m]
-            for n in range(m):
-                left -= a[k, n] * a[m, n]
-            if m < k:
-                a[k, m] = left * a[m, m]
-                b[k] -= a[k, m] * b[m]
-            else:
-                a[k, k] = 1 / np.sqrt(left) if left > 1e-12 * a[k, k] else 0.0
-                b[k] *= a[k, k]
-    for k in range(len(b) - 1, -1, -1):
-        b[k] *= a[k, k]
-        for m in range(k):
-            b[m] -= a[k, m] * b[k]

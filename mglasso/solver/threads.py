@@ -1,4 +1,4 @@
-"""Threads for one large fit. Results do not depend on how many there are."""
+"""Threads for one large fit. Their number changes no sweep, and LAPACK only by rounding."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor

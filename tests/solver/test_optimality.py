@@ -92,6 +92,12 @@ def test_regressions_alone_settle_a_strong_group_penalty_on_collinear_data(witho
     certified(group_graphical_lasso, correlations, 0.175, 0.3)
 
 
+@pytest.mark.parametrize("mu", [1e2, 1e4, 1e6])
+def test_a_huge_mu_does_not_drown_the_steps_in_rounding(mu):
+    correlations = np.array([np.corrcoef(rows.T) for rows in factor_blocks(2, 100, 60, 0.5)])
+    certified(multiplicative_graphical_lasso, correlations, 0.2, mu)
+
+
 def test_regressions_alone_refit_collinear_data(without_newton):
     values, labels = load_breast_cancer(return_X_y=True)
     correlations = np.array([np.corrcoef(values[labels == label].T) for label in (0, 1)])
@@ -202,9 +208,10 @@ def test_stopping_early_warns_with_the_residual(solve):
 
 
 @both
-def test_a_minimum_that_does_not_exist_is_never_claimed(solve):
+@pytest.mark.parametrize("covariances", [sample(2, 4, 8), np.ones((1, 2, 2))])
+def test_a_minimum_that_does_not_exist_is_never_claimed(solve, covariances):
     with pytest.warns(ConvergenceWarning):
-        fit = solve(sample(2, 4, 8), 0, 0)
+        fit = solve(covariances, 0, 0)
     assert not fit.converged
     assert np.isfinite(fit.precision).all()
 
