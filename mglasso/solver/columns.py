@@ -30,7 +30,7 @@ _PATIENCE = 30  # sweeps in which the largest move must halve
 _SLOW = 0.5  # one sweep's largest move over the last one's
 _RESTLESS = 0.1  # of the largest move
 _LEAST_OVERSHOOT, _OVERSHOOT_STEP = 0.1, 0.15
-_MOST_OVERSHOOT, _MOST_TETHERED_OVERSHOOT = 0.9, 0.3
+_MOST_OVERSHOOT, _CAUTIOUS_OVERSHOOT = 0.9, 0.3
 _DIVERGED = 100  # a move in a standardised coefficient
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
 _BATCH = 32  # variables that are regressed side by side, in a problem that is worth threads
@@ -83,8 +83,9 @@ class Regressions:
         if self.sweeps > 2 and rate > overshoot**0.7:
             overshoot += _OVERSHOOT_STEP * (1 - overshoot)
         is_multiplicative, _, _ = self._objective.terms
-        if is_multiplicative:  # tethered regressions are easily set swinging
-            return min(overshoot, _MOST_TETHERED_OVERSHOOT) if rate <= 1 else 0.0
+        if is_multiplicative or self._is_worth_threads(len(self._busy)):
+            # Regressions that are tethered or side by side are easily set swinging.
+            return min(overshoot, _CAUTIOUS_OVERSHOOT) if rate <= 1 else 0.0
         return min(overshoot, _MOST_OVERSHOOT)
 
     def _revisit(self, tol: float) -> None:
@@ -102,18 +103,24 @@ class Regressions:
         state = self._w, *self._lists, self._own_moves, self._busy
         tol = _INEXACTNESS * min(self._moves)
         regress: Callable = partial(visit, *self._objective, *state, tol, self._overshoot)
-        if len(variables) < 16 * _BATCH or self._lists.degree.mean() < _WORTH_THREADS:
-            crowded = regress(variables, np.empty((1, groups, p)))
-        else:
+        if self._is_worth_threads(len(variables)):
             crowded = self._sweep_in_batches(regress, variables)
+        else:
+            crowded = regress(variables, np.empty((1, groups, p)))
         if crowded:
             self._make_room()
         return self._own_moves[variables].max()
 
+    def _is_worth_threads(self, count: int) -> bool:
+        return count >= 16 * _BATCH and self._lists.degree.mean() >= _WORTH_THREADS
+
     def _sweep_in_batches(self, regress: Callable, variables: np.ndarray) -> bool:
-        """The variables of a batch do not see each other's news, so they are taken far apart."""
+        """The variables of a batch do not see each other's news, so they are taken far apart.
+
+        The stride changes from sweep to sweep, so that no two close partners always share a batch.
+        """
         groups, p, _ = self._w.shape
-        stride, threads = -(-len(variables) // _BATCH), thread_count()
+        stride, threads = -(-len(variables) // _BATCH) + self.sweeps % 3, thread_count()
         rows, crowded = np.empty((_BATCH, groups, p)), []
         share = -(-_BATCH // threads)
 

@@ -232,3 +232,11 @@ def test_a_large_fit_is_the_same_on_any_number_of_threads(solve):
     assert np.count_nonzero(alone.theta) > 41 * 520  # dense enough to be swept in batches
     with threadpool_limits(2):
         assert_array_equal(certified(solve, covariances, 0.4, 0.4).precision, alone.precision)
+
+
+def test_batches_settle_when_each_holds_a_correlated_cluster(without_newton):
+    rng = np.random.default_rng(0)
+    clusters = rng.normal(size=(2, 100, 17))[:, :, np.arange(520) % 17]  # 17 is the first stride
+    blocks = clusters + 0.7 * rng.normal(size=(2, 100, 520))
+    fit = certified(group_graphical_lasso, np.array([np.corrcoef(x.T) for x in blocks]), 0.06, 0.06)
+    assert np.count_nonzero(fit.theta) > 41 * 520
