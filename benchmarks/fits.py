@@ -67,7 +67,7 @@ def _against_gglasso(covariances: np.ndarray, lam1: float, lam2: float) -> Any:
 def _against_our_ggl(covariances: np.ndarray, alpha: float, ggl: np.ndarray, theirs: Timing) -> Row:
     """Mglasso, with λ found by bisection to give as many edges as the GGL fit has."""
     low, high = 0.3 * alpha * len(covariances), 1.5 * alpha * len(covariances)
-    budget, edges = _budget(theirs, 20), np.inf
+    budget = _budget(theirs, 20)
     for _ in range(7):
         lam = (low * high) ** 0.5
         fit = partial(multiplicative_graphical_lasso, covariances, lam, _MU)

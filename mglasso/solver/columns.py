@@ -46,6 +46,7 @@ class Regressions:
         entries = (start.pairs, start.values) if start else empty_graph(objective)
         self._lists = Lists(*_begin(*objective, *entries, self._w))
         p = len(objective.scale)
+        self._everyone = np.arange(p, dtype=np.uint32)
         self._own_moves, self._busy = np.empty(p), np.zeros(p, bool)
 
     @property
@@ -65,7 +66,7 @@ class Regressions:
                 self._overshoot = self._next_overshoot(rate)
                 if rate > _SLOW:
                     self._revisit(tol)
-            moved = self._sweep(np.arange(len(self._busy), dtype=np.uint32))
+            moved = self._sweep(self._everyone)
             moves.append(moved)
             if moved <= tol:
                 return True
@@ -83,7 +84,7 @@ class Regressions:
         if self.sweeps > 2 and rate > overshoot**0.7:
             overshoot += _OVERSHOOT_STEP * (1 - overshoot)
         is_multiplicative, _, _ = self._objective.terms
-        if is_multiplicative or self._is_worth_threads(len(self._busy)):
+        if is_multiplicative or self._is_worth_threads(self._everyone):
             # Regressions that are tethered or side by side are easily set swinging.
             return min(overshoot, _CAUTIOUS_OVERSHOOT) if rate <= 1 else 0.0
         return min(overshoot, _MOST_OVERSHOOT)
@@ -91,7 +92,7 @@ class Regressions:
     def _revisit(self, tol: float) -> None:
         """Slow progress is mostly down to a few variables, which can go on without the rest."""
         bar = _RESTLESS * self.last_move
-        restless = np.flatnonzero(self._own_moves > bar).astype(np.uint32)
+        restless = self._everyone[self._own_moves > bar]
         cost = self._lists.degree + 8
         share = cost[restless].sum() / cost.sum()
         for _ in range(int(2 / share) if share < 0.5 else 0):  # at most the cost of two sweeps
@@ -103,7 +104,7 @@ class Regressions:
         state = self._w, *self._lists, self._own_moves, self._busy
         tol = _INEXACTNESS * min(self._moves)
         regress: Callable = partial(visit, *self._objective, *state, tol, self._overshoot)
-        if self._is_worth_threads(len(variables)):
+        if self._is_worth_threads(variables):
             crowded = self._sweep_in_batches(regress, variables)
         else:
             crowded = regress(variables, np.empty((1, groups, p)))
@@ -111,8 +112,8 @@ class Regressions:
             self._make_room()
         return self._own_moves[variables].max()
 
-    def _is_worth_threads(self, count: int) -> bool:
-        return count >= 16 * _BATCH and self._lists.degree.mean() >= _WORTH_THREADS
+    def _is_worth_threads(self, variables: np.ndarray) -> bool:
+        return len(variables) >= 16 * _BATCH and self._lists.degree.mean() >= _WORTH_THREADS
 
     def _sweep_in_batches(self, regress: Callable, variables: np.ndarray) -> bool:
         """The variables of a batch do not see each other's news, so they are taken far apart.

@@ -111,15 +111,18 @@ def test_failed_point_is_marked_and_does_not_end_the_path(tuning, monkeypatch):
     np.testing.assert_allclose(network.precision, expected.precision, atol=1e-5)
 
 
-def deviances_of(blocks, edges, pair):
+def sample_and_graph(blocks, edges=()):
     p = blocks[0].shape[1]
     graph = evidence.Graph(np.zeros((p, p), bool), np.zeros((p, p), int), np.zeros(p, int))
     for edge in edges:
         evidence.toggle(graph, *edge)
     correlations = np.array([np.corrcoef(x.T) for x in blocks])
     sizes, groups = np.array([len(x) for x in blocks], float), len(blocks)
-    sample = evidence.Sample(correlations, sizes, np.ones(groups), np.zeros((groups, p)))
-    return evidence.pair_deviances(sample, graph, np.array([pair]))[0]
+    return evidence.Sample(correlations, sizes, np.ones(groups), np.zeros((groups, p))), graph
+
+
+def deviances_of(blocks, edges, pair):
+    return evidence.pair_deviances(*sample_and_graph(blocks, edges), np.array([pair]))[0]
 
 
 CYCLE = [(0, 2), (0, 3), (2, 4), (1, 4), (1, 5), (1, 6)]
@@ -151,10 +154,8 @@ def test_edge_tests_follow_their_chi_squared_laws_in_groups_of_eight():
 
 @pytest.mark.parametrize("price", [1.0, 8.0, 40.0])
 def test_screening_skips_no_pair_that_earns_its_price(price):
-    p = BLOCKS[0].shape[1]
-    graph = evidence.Graph(np.zeros((p, p), bool), np.zeros((p, p), int), np.zeros(p, int))
-    correlations, sizes = np.array([np.corrcoef(x.T) for x in BLOCKS]), np.array([400.0, 300.0])
-    sample = evidence.Sample(correlations, sizes, np.ones(2), np.zeros((2, p)))
+    sample, graph = sample_and_graph(BLOCKS)
+    p, correlations, sizes = len(graph.degree), sample.correlations, sample.sizes
     gains = evidence.screen(sample, graph, np.arange(p), np.array([price, np.inf]))
     i, j = np.triu_indices(p, k=1)
     expected = (sizes - 2.5) @ -np.log(1 - correlations[:, i, j] ** 2) - price

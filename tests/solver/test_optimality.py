@@ -37,6 +37,15 @@ def sample(groups, n, p, seed=0, noise=1.0):
     return np.array([np.atleast_2d(np.cov(block.T, bias=True)) for block in blocks])
 
 
+def correlations_of(blocks):
+    return np.array([np.corrcoef(block.T) for block in blocks])
+
+
+def breast_cancer_correlations():
+    values, labels = load_breast_cancer(return_X_y=True)
+    return correlations_of(values[labels == label] for label in (0, 1))
+
+
 def certified(solve, covariances, first, second, start=None, **options):
     fit = solve(covariances, first, second, start=start, **options)
     report = ORACLES[solve](covariances, fit.precision, first, second, **options)
@@ -83,24 +92,23 @@ def test_regressions_alone_settle_groups_that_disagree(lam, without_newton):
     values, labels = load_digits(return_X_y=True)
     blocks = [values[labels == digit] for digit in range(5)]
     varies = np.all([block.std(axis=0) > 0 for block in blocks], axis=0)
-    correlations = np.array([np.corrcoef(block[:, varies].T) for block in blocks])
+    correlations = correlations_of(block[:, varies] for block in blocks)
     certified(multiplicative_graphical_lasso, correlations, lam, 0.1)
 
 
 def test_regressions_alone_settle_a_strong_group_penalty_on_collinear_data(without_newton):
-    correlations = np.array([np.corrcoef(rows.T) for rows in factor_blocks(3, 12, 150, 0.3)])
+    correlations = correlations_of(factor_blocks(3, 12, 150, 0.3))
     certified(group_graphical_lasso, correlations, 0.175, 0.3)
 
 
 @pytest.mark.parametrize("mu", [1e2, 1e4, 1e6])
 def test_a_huge_mu_does_not_drown_the_steps_in_rounding(mu):
-    correlations = np.array([np.corrcoef(rows.T) for rows in factor_blocks(2, 100, 60, 0.5)])
+    correlations = correlations_of(factor_blocks(2, 100, 60, 0.5))
     certified(multiplicative_graphical_lasso, correlations, 0.2, mu)
 
 
 def test_regressions_alone_refit_collinear_data(without_newton):
-    values, labels = load_breast_cancer(return_X_y=True)
-    correlations = np.array([np.corrcoef(values[labels == label].T) for label in (0, 1)])
+    correlations = breast_cancer_correlations()
     support = np.abs(correlations).min(axis=0) > 0.6
     certified(group_graphical_lasso, correlations, 0, 0, support=support)
 
@@ -174,7 +182,7 @@ def test_an_edge_behind_a_barrier_is_found():
 @pytest.mark.parametrize("p", [30, 300])
 def test_supports_and_warm_starts(solve, p):
     blocks = designs.draw(designs.block(p), 200, 0)
-    covariances = np.array([np.corrcoef(block.T) for block in blocks])
+    covariances = correlations_of(blocks)
     sparse = certified(solve, covariances, 0.5, 0.2)
     dense = certified(solve, covariances, 0.15, 0.2, start=sparse)
     assert_allclose(dense.precision, solve(covariances, 0.15, 0.2).precision, atol=1e-6)
@@ -218,8 +226,7 @@ def test_a_minimum_that_does_not_exist_is_never_claimed(solve, covariances):
 
 @pytest.mark.parametrize("missing", [0, 1, 3])
 def test_a_dense_refit_of_real_collinear_data(missing):
-    values, labels = load_breast_cancer(return_X_y=True)
-    correlations = np.array([np.corrcoef(values[labels == label].T) for label in (0, 1)])
+    correlations = breast_cancer_correlations()
     support = np.add.outer(range(30), range(30)) % 7 >= missing
     certified(multiplicative_graphical_lasso, correlations, 0, 0, support=support)
 
@@ -238,5 +245,5 @@ def test_batches_settle_when_each_holds_a_correlated_cluster(without_newton):
     rng = np.random.default_rng(0)
     clusters = rng.normal(size=(2, 100, 17))[:, :, np.arange(520) % 17]  # 17 is the first stride
     blocks = clusters + 0.7 * rng.normal(size=(2, 100, 520))
-    fit = certified(group_graphical_lasso, np.array([np.corrcoef(x.T) for x in blocks]), 0.06, 0.06)
+    fit = certified(group_graphical_lasso, correlations_of(blocks), 0.06, 0.06)
     assert np.count_nonzero(fit.theta) > 41 * 520
