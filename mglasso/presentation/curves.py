@@ -13,8 +13,16 @@ from matplotlib.ticker import MaxNLocator
 
 from mglasso.dataset import Dataset
 from mglasso.network import Network
-from mglasso.presentation.labels import shorten
-from mglasso.presentation.style import ALERT, INK, MUTED, PALETTE, plain, save_figure, styled
+from mglasso.presentation.style import (
+    ALERT,
+    INK,
+    MUTED,
+    PALETTE,
+    plain,
+    save_figure,
+    shorten,
+    styled,
+)
 from mglasso.presentation.wording import alerts, counted
 
 if TYPE_CHECKING:

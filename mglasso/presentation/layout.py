@@ -1,13 +1,13 @@
 """One arrangement of a data set's variables, which all of its pictures share."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from mglasso.files import Archived
 from mglasso.network import Network
-from mglasso.presentation.labels import distinct_labels, text_widths
-from mglasso.presentation.placement import flow, separate, spread, unclutter
+from mglasso.presentation.style import distinct_labels, text_widths
 
 MAX_DRAWN = 1000  # beyond this a labelled picture cannot be read
 NODE_RADIUS = 4.5
@@ -16,6 +16,7 @@ _LABEL_OFFSET = (0, 5.25)  # from the box's centre; the node is as far the other
 _MAX_UNCLUTTERED = 150_000  # nodes × edges; denser pictures leave nowhere clear to move to
 _MIN_WIDTH = 540.0
 _ASPECT = 1.45
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 @dataclass(frozen=True)
@@ -103,3 +104,110 @@ def _quieter_sides(adjacency: np.ndarray, centres: np.ndarray) -> np.ndarray:
 def _place_rows(widths: np.ndarray, line_width: float) -> np.ndarray:
     lefts, lines = flow(widths, line_width)
     return np.column_stack([lefts + widths / 2, (lines + 0.5) * _BOX_HEIGHT])
+
+
+def spread(adjacency: np.ndarray, rng: np.random.Generator, steps: int = 200) -> np.ndarray:
+    """Positions that fill the unit disc evenly, with neighbours close together.
+
+    Repulsion against a pull to the centre keeps separate components in view. Springs are weaker
+    at hubs, and level off with length, so that a few long edges do not crush the rest.
+    """
+    n = len(adjacency)
+    degree = adjacency.sum(axis=1)
+    springs = (3 * np.sqrt(n) * adjacency / np.sqrt(np.outer(degree, degree))).astype(np.float32)
+    positions = _untangled_start(springs, rng).astype(np.float32)
+    for reach in np.geomspace(0.3, 0.01, steps, dtype=np.float32):
+        x, y = positions.T
+        squared = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
+        pull = springs / (1 + 5 * np.sqrt(squared))
+        coupling = 1 / (n * squared + 0.02) - pull
+        force = positions * (coupling.sum(axis=1, keepdims=True) - 1) - coupling @ positions
+        positions += np.clip(force / (3 + pull.sum(axis=1, keepdims=True)), -reach, reach)
+    return _even_out(positions.astype(float))
+
+
+def _untangled_start(springs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random positions, averaged with their neighbours' until the edges are short."""
+    positions = rng.normal(size=(len(springs), 2))
+    walk = springs / springs.sum(axis=1, keepdims=True)
+    for _ in range(60):
+        positions = (positions + walk @ positions) / 2
+    return _even_out(positions)
+
+
+def _even_out(positions: np.ndarray) -> np.ndarray:
+    """Keep each point's bearing and its rank in distance from the centre, at an even density."""
+    x, y = (positions - np.median(positions, axis=0)).T
+    radius = np.sqrt((np.hypot(x, y).argsort().argsort() + 0.5) / len(x))
+    return _polar(radius, np.arctan2(y, x))
+
+
+def _polar(radius: np.ndarray, angle: np.ndarray) -> np.ndarray:
+    return radius[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+def _spiral(turns: np.ndarray) -> np.ndarray:
+    """Evenly spaced offsets, in points, in order of distance."""
+    return _polar(5 * np.sqrt(turns), turns * _GOLDEN_ANGLE)
+
+
+def _free(
+    places: np.ndarray, size: np.ndarray, centres: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """Whether a box of this size, at each of the places, would be clear of all the others."""
+    apart = np.abs(places[:, None] - centres) >= (sizes + size) / 2
+    return (apart[..., 0] | apart[..., 1]).all(axis=1)
+
+
+def separate(targets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Centres for boxes: each in turn takes the free place nearest to its target."""
+    centres = np.empty_like(targets)
+    for k, target in enumerate(targets):
+        for start in count(0, 32):
+            places = target + _spiral(np.arange(start, start + 32))
+            free = _free(places, sizes[k], centres[:k], sizes[:k])
+            if free.any():
+                centres[k] = places[free.argmax()]
+                break
+    return centres
+
+
+def unclutter(
+    centres: np.ndarray, sizes: np.ndarray, node_offsets: np.ndarray, adjacency: np.ndarray
+) -> np.ndarray:
+    """Nudge the boxes so that few edges graze a node that is not theirs, and seem to end there."""
+    centres, anchors = centres.copy(), centres
+    pairs = np.argwhere(np.triu(adjacency))
+    nudges = _spiral(np.arange(40))
+    for k in np.tile(np.arange(len(centres)), 2):
+        others = np.arange(len(centres)) != k
+        places = np.vstack([centres[k], anchors[k] + nudges])
+        places = places[_free(places, sizes[k] - 1e-6, centres[others], sizes[others])]
+        nodes = (centres + node_offsets) @ [1, 1j]
+        trials = ((places + node_offsets[k]) @ [1, 1j])[:, None]
+        starts, ends = nodes[pairs[(pairs != k).all(axis=1)]].T
+        cost = (
+            _grazing(trials, starts, ends).sum(axis=1)
+            + _grazing(nodes[others], trials[..., None], nodes[adjacency[k], None]).sum(axis=(1, 2))
+            + (np.maximum(0, 1 - np.abs(trials - nodes[others]) / 45) ** 2).sum(axis=1) * 3
+            + np.hypot(*(places - anchors[k]).T) / 150
+        )
+        centres[k] = places[cost.argmin()]
+    return centres
+
+
+def _grazing(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """From 1 for a point on a segment to 0 for one well clear of it. All are complex numbers."""
+    relative = (points - starts) / (ends - starts)
+    beside = np.abs(relative.real - 0.5) < 0.499
+    return beside * np.maximum(0, 1 - np.abs(relative.imag) * np.abs(ends - starts) / 12)
+
+
+def flow(widths: np.ndarray, line_width: float) -> tuple[np.ndarray, np.ndarray]:
+    """Set boxes like words in a paragraph. Return each one's left side and its line's number."""
+    lefts, lines = np.zeros(len(widths)), np.zeros(len(widths), dtype=int)
+    for k in range(1, len(widths)):
+        left = lefts[k - 1] + widths[k - 1]
+        wraps = left + widths[k] > line_width
+        lefts[k], lines[k] = 0 if wraps else left, lines[k - 1] + wraps
+    return lefts, lines

@@ -15,9 +15,8 @@ from mglasso.files import write_text
 from mglasso.network import Network
 from mglasso.presentation import curves, encoding, narrative, wording
 from mglasso.presentation.findings import SIGNIFICANT, Findings
-from mglasso.presentation.labels import FONT_SIZE, text_widths
 from mglasso.presentation.layout import NODE_RADIUS, Layout
-from mglasso.presentation.style import styled
+from mglasso.presentation.style import FONT_SIZE, styled, text_widths
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,12 +1,16 @@
-"""The simulation study's curves: counterparts of the paper's Figures 2 to 10, 12, 15 and 16."""
+"""The simulation study's figures: counterparts of the paper's Figures 1 to 12, 15 and 16."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 
-from mglasso.presentation.simulation_panels import Panels, draw_reference
-from mglasso.presentation.style import save_figure, styled
+from mglasso.presentation.style import ALERT, FAINT, MUTED, PALETTE, save_figure, styled
 from mglasso.presentation.wording import counted
 from mglasso.simulation.summary import with_rate
 
@@ -24,6 +28,9 @@ _MEASURES = {
     "false_edges": "False edges, of 283",
 }
 _SAMPLES = "Samples in each group, n"
+_MARKERS = "os^Dvp<>hP"
+_PANEL_WIDTH, _LEAST_WIDTH, _HEADING = 2.7, 7.5, 0.6  # inches
+_POINTS_PER_UNIT = 8  # an edge's width for an entry of 1
 
 
 @styled()
@@ -164,7 +171,7 @@ def _curves(
     *,
     x: str = "n",
     sharey: bool | str = "row",
-) -> Panels:
+) -> "Panels":
     remark = f"Means over {counted(table['replications'].min(), 'draw')}, with 95% bands."
     panels = Panels(table, title, remark, row=row, column=column, sharey=sharey)
     panels.draw_means(x, curve)
@@ -172,3 +179,129 @@ def _curves(
         for axes, _ in panels:
             axes.set_ylim(-0.04, 1.04)
     return panels
+
+
+def titled(
+    title: str, remark: str, rows: int, columns: int, panel_height: float = 2.0, **sharing: Any
+) -> tuple[Figure, Any]:
+    """A figure with a heading that says its data are generated, and its (rows, columns) axes."""
+    width, height = max(_LEAST_WIDTH, _PANEL_WIDTH * columns), panel_height * rows + 2 * _HEADING
+    figure = Figure(figsize=(width, height))
+    figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - _HEADING / height))
+    figure.text(0.1 / width, 1 - 0.26 / height, title, size=12)
+    figure.text(0.1 / width, 1 - 0.46 / height, f"Generated data. {remark}", size=8, color=MUTED)
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+class Panels:
+    """Axes for each row and column label of a table. Labels are templates over its columns."""
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        title: str,
+        remark: str,
+        *,
+        row: str,
+        column: str,
+        sharey: bool | str = "row",
+    ) -> None:
+        self.table = table.assign(row=_labels(table, row), column=_labels(table, column))
+        self.rows, self.columns = (list(self.table[key].unique()) for key in ("row", "column"))
+        shape = len(self.rows), len(self.columns)
+        self.figure, self.axes = titled(title, remark, *shape, sharex=True, sharey=sharey)
+        for axes, label in zip(self.axes[:, 0], self.rows, strict=True):
+            axes.set_ylabel(label)
+        for axes, label in zip(self.axes[0], self.columns, strict=True):
+            axes.set_title(label, size=9)
+
+    def __iter__(self) -> Iterator[tuple[Axes, pd.DataFrame]]:
+        for (row, column), part in self.table.groupby(["row", "column"], sort=False):
+            yield self.axes[self.rows.index(row), self.columns.index(column)], part
+
+    def draw_means(self, x: str, curve: str) -> None:
+        """Draw `mean` with its band from `low` to `high`, and cross out unconverged points."""
+        curves = list(_labels(self.table, curve).unique())
+        for axes, part in self:
+            for label, line in part.groupby(_labels(part, curve), sort=False):
+                k = curves.index(label) % len(PALETTE)
+                # Each curve is thinner than the last, so that equal ones all show.
+                width = np.interp(k, [0, max(len(curves) - 1, 1)], [2.2, 0.9])
+                style: dict[str, Any] = {
+                    "marker": _MARKERS[k],
+                    "lw": width,
+                    "ms": 1.5 + 1.6 * width,
+                }
+                axes.plot(line[x], line["mean"], color=PALETTE[k], label=label, **style)
+                axes.fill_between(
+                    line[x], line["low"], line["high"], color=PALETTE[k], alpha=0.12, lw=0
+                )
+            if len(marked := part[part["unconverged"] > 0]):
+                label = "Includes unconverged fits"
+                axes.plot(marked[x], marked["mean"], "x", color=ALERT, ms=8, label=label)
+            axes.axhline(0, color=MUTED, lw=0.4)
+
+    def finish(self, xlabel: str) -> Figure:
+        for axes in self.axes[-1]:
+            axes.set_xlabel(xlabel)
+        key: dict[str, Any] = {}
+        for axes in self.axes.flat:
+            handles, labels = axes.get_legend_handles_labels()
+            key |= zip(labels, handles, strict=True)
+        self.figure.legend(key.values(), key, loc="outside lower center", ncols=min(len(key), 5))
+        return self.figure
+
+
+def draw_reference(axes: Axes, x: Any, y: Any, label: str, **style: Any) -> None:
+    axes.plot(np.asarray(x), np.asarray(y), "--", color=MUTED, lw=1.2, label=label, **style)
+
+
+def _labels(table: pd.DataFrame, template: str) -> pd.Series:
+    records: list[Mapping[Any, Any]] = table.to_dict("records")
+    return pd.Series([template.format_map(record) for record in records], index=table.index)
+
+
+@styled()
+def write_truth_figure(paths: Iterable[Path], precision: np.ndarray, family: str) -> None:
+    groups, p, _ = precision.shape
+    title = f"The {family.replace('_', '-')} design: true graphs over {p} variables"
+    remark = "An edge's width is in proportion to its entry of the precision matrix."
+    figure, grid = titled(title, remark, 1, groups, panel_height=3.0)
+    places, common = _places(np.asarray(precision.any(axis=0))), np.asarray(precision.all(axis=0))
+    for l, axes in enumerate(grid[0]):
+        _draw_graph(axes, precision[l], common, places)
+        axes.set_title(f"Group {l + 1}\n{_entries(precision[l])}", size=9, loc="center")
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    save_figure(figure, paths)
+
+
+def _places(adjacency: np.ndarray) -> np.ndarray:
+    """Clockwise around a circle, with a variable that joins most others in the middle."""
+    hub = adjacency.mean(axis=1) > 0.75 if len(adjacency) > 5 else np.zeros(len(adjacency), bool)
+    angles = 2 * np.pi * (np.cumsum(~hub) - 1) / (~hub).sum()
+    return np.column_stack([np.sin(angles), np.cos(angles)]) * ~hub[:, None]
+
+
+def _draw_graph(axes: Axes, matrix: np.ndarray, common: np.ndarray, places: np.ndarray) -> None:
+    kinds = {"In every group": common, "Absent from some group": ~common}
+    for (label, kind), colour in zip(kinds.items(), PALETTE, strict=False):
+        if len(pairs := np.argwhere(np.triu(matrix * kind, k=1))):
+            widths = _POINTS_PER_UNIT * abs(matrix[*pairs.T])
+            lines = list(places[pairs])
+            axes.add_collection(LineCollection(lines, lw=widths, color=colour, label=label))
+    scale = min(1, 25 / len(places))
+    axes.scatter(places[:, 0], places[:, 1], s=110 * scale**2, color=FAINT, zorder=3)
+    for k, (x, y) in enumerate(places):
+        axes.text(x, y, str(k + 1), size=6.5 * scale, ha="center", va="center_baseline")
+    axes.margins(0.1)
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+
+
+def _entries(matrix: np.ndarray) -> str:
+    edges = abs(matrix[np.triu(matrix, k=1) != 0])
+    return f"diagonal {_span(np.diag(matrix))}, edges {_span(edges) if len(edges) else 'none'}"
+
+
+def _span(values: np.ndarray) -> str:
+    return " to ".join(dict.fromkeys(f"{end:.3g}" for end in (values.min(), values.max())))

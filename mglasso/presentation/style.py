@@ -1,13 +1,15 @@
-"""The look that every figure shares, and how figures are saved."""
+"""The look that every figure shares, how names are shortened and measured, and saving."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.rcsetup import cycler
 
 from mglasso.files import atomic
@@ -55,6 +57,8 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".pdf": {"metadata": {"CreationDate": None}},
     ".png": {"pil_kwargs": {"compress_level": 1}},
 }
+FONT_SIZE = 8.0
+_FOREIGN_LETTER = 1.2  # ems allowed for a letter that another font has to supply
 
 
 @contextmanager
@@ -76,3 +80,30 @@ def save_figure(figure: Figure, paths: Iterable[Path]) -> None:
     for path in paths:
         with atomic(path) as scratch:
             figure.savefig(scratch, **_SAVE_OPTIONS.get(path.suffix, {}))
+
+
+def shorten(name: str, limit: int = 28) -> str:
+    """Cut a long name in the middle, since similar names tend to differ at one end."""
+    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    half = (limit - 1) // 2
+    return name if len(name) <= limit else f"{name[:half]}…{name[-half:]}"
+
+
+def distinct_labels(names: Sequence[str]) -> list[str]:
+    """Shorten each name, and number those that then look alike by their position."""
+    labels = [shorten(name) for name in names]
+    uses = Counter(labels)
+    return [label if uses[label] == 1 else f"{label} #{k}" for k, label in enumerate(labels, 1)]
+
+
+def text_widths(texts: Sequence[str], size: float = FONT_SIZE) -> np.ndarray:
+    """Each text's width in points: the sum of its letters', which kerning only narrows."""
+    font = get_font(findfont(FontProperties(family=[FONT])))
+    font.set_size(size, 72)
+    advance = {
+        letter: font.load_char(ord(letter)).linearHoriAdvance / 65536
+        if font.get_char_index(ord(letter))
+        else _FOREIGN_LETTER * size
+        for letter in set("".join(texts))
+    }
+    return np.array([sum(advance[letter] for letter in text) for text in texts], dtype=float)

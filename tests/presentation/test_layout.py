@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from mglasso.presentation import layout as layouts
-from mglasso.presentation.labels import distinct_labels
 from mglasso.presentation.layout import NODE_RADIUS, Layout, arrange
 from mglasso.presentation.network_figures import View, draw
-from mglasso.presentation.style import styled
+from mglasso.presentation.style import distinct_labels, styled
 from tests.presentation.examples import AWKWARD_NAMES, dataset_of, network_of, random_network
 
 NAMES = [f"x{k}" for k in range(40)]
