@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,7 +16,7 @@ from mglasso.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 held a network's whole matrices
 _FORMULA_START = re.compile(r"\s*[=+\-@]")
 
 
@@ -56,14 +56,14 @@ def write_table(path: Path, table: "pd.DataFrame", *, index: bool = False) -> No
         safe.to_csv(scratch, sep="\t", index=index, float_format="%.10g", lineterminator="\n")
 
 
-def save_archive(path: Path, header: dict[str, Any], **arrays: Any) -> None:
+def save_archive(path: str | Path, header: dict[str, Any], **arrays: Any) -> None:
     """Save arrays and a JSON header as one .npz file."""
-    encoded = json.dumps({"format": FORMAT_VERSION, **header}).encode()
-    with atomic(path) as scratch, scratch.open("wb") as file:
+    encoded = json.dumps({"format": FORMAT_VERSION, **header}, default=asdict).encode()
+    with atomic(Path(path)) as scratch, scratch.open("wb") as file:
         np.savez(file, header=np.frombuffer(encoded, np.uint8), **arrays)
 
 
-def load_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def load_archive(path: str | Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     with np.load(path) as archive:
         arrays = dict(archive)
     header = json.loads(arrays.pop("header").tobytes())
@@ -75,15 +75,22 @@ def load_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 class Archived:
     """Gives a dataclass `save` and `load`. Arrays keep their bits, and the rest goes as JSON."""
 
-    def save(self: Any, path: Path) -> None:
-        fields = asdict(self)
-        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
-        save_archive(path, {name: fields[name] for name in fields if name not in arrays}, **arrays)
+    def save(self, path: str | Path) -> None:
+        parts = self._packed()
+        arrays = {name: value for name, value in parts.items() if isinstance(value, np.ndarray)}
+        save_archive(path, {name: parts[name] for name in parts if name not in arrays}, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: str | Path) -> Self:
         header, arrays = load_archive(path)
-        return cls(**header, **arrays)
+        return cls._unpacked(header | arrays)
+
+    def _packed(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def _unpacked(cls, parts: dict[str, Any]) -> Self:
+        return cls(**parts)
 
 
 def save_frame(path: Path, table: "pd.DataFrame", **header: Any) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,7 +16,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Network(Archived):
-    """Precision matrices of shape (L, p, p), on the scale that was fitted, and their origin."""
+    """One graph on p variables, with its strengths in each of L groups.
+
+    Parameters
+    ----------
+    precision : (L, p, p) array
+        On the scale that was fitted.
+    groups, variables : list of str
+    sample_sizes : list of int
+    converged : bool
+        Whether every fit behind `precision` met its tolerance.
+    kkt_residual : float
+        The certificate of `precision`: that of the refit, if the strengths were refitted.
+    settings : dict
+        The settings as given, with the penalties that were chosen.
+    path : list of dict
+        A record of each candidate graph, with its score.
+    notes, methods : list of str
+        Cautions for the reader, and how the fit was made, in sentences.
+    units : (L, p) array
+        What the variables were divided by before the fit.
+    penalty_weights : (p, p) array, optional
+    """
 
     precision: np.ndarray
     groups: list[str]
@@ -24,10 +45,12 @@ class Network(Archived):
     sample_sizes: list[int]
     converged: bool
     kkt_residual: float
-    settings: dict[str, Any] = field(default_factory=dict)  # as given, with the penalties chosen
-    path: list[dict[str, Any]] = field(default_factory=list)  # a record per candidate tried
-    notes: list[str] = field(default_factory=list)  # cautions for the reader, in sentences
-    units: np.ndarray | float = 1.0  # (L, p): what the variables were divided by before the fit
+    settings: dict[str, Any] = field(default_factory=dict)
+    path: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    units: np.ndarray | float = 1.0
+    methods: list[str] = field(default_factory=list)
+    penalty_weights: np.ndarray | None = None
 
     @property
     def precision_in_data_units(self) -> np.ndarray:
@@ -51,6 +74,13 @@ class Network(Archived):
         """The edges as index arrays (i, j) with i < j, in the order of every edge table."""
         return np.nonzero(np.triu(self.precision.any(axis=0), k=1))
 
+    @property
+    def edge_strengths(self) -> np.ndarray:
+        """Each group's partial correlation on each edge, of shape (L, edges)."""
+        i, j = self.pairs
+        root = np.sqrt(self.precision.diagonal(0, 1, 2))
+        return 0.0 - self.precision[:, i, j] / (root[:, i] * root[:, j])  # 0.0 − 0.0 has no sign
+
     def edges(self) -> "pd.DataFrame":
         """One row per edge, with each group's partial correlation and Γ, and Θ."""
         import pandas as pd
@@ -58,7 +88,7 @@ class Network(Archived):
         i, j = self.pairs
         names = np.array(self.variables, dtype=object)
         theta, gamma = decompose(self.precision[:, i, j])
-        strengths = {"partial_correlation": self.partial_correlation[:, i, j], "gamma": gamma}
+        strengths = {"partial_correlation": self.edge_strengths, "gamma": gamma}
         by_group = {
             f"{quantity}_{group}": column
             for quantity, columns in strengths.items()
@@ -74,3 +104,26 @@ class Network(Archived):
         for edge in self.edges().to_dict("records"):
             graph.add_edge(edge.pop("source"), edge.pop("target"), **edge)
         return graph
+
+    def _packed(self) -> dict[str, Any]:
+        """Leave out the zeros of the matrices and the ones of the weights."""
+        parts = super()._packed()
+        i, j = np.hstack([self.pairs, np.diag_indices(len(self.variables))])
+        parts |= {"precision": self.precision[:, i, j], "entries": np.array([i, j])}
+        if self.penalty_weights is not None:
+            i, j = np.nonzero(np.triu(self.penalty_weights != 1))
+            parts |= {"penalty_weights": self.penalty_weights[i, j], "weighted": np.array([i, j])}
+        return parts
+
+    @classmethod
+    def _unpacked(cls, parts: dict[str, Any]) -> Self:
+        p = len(parts["variables"])
+        for name, places, blank in (
+            ("precision", "entries", np.zeros),
+            ("penalty_weights", "weighted", np.ones),
+        ):
+            if places in parts:  # format 1 holds whole matrices
+                (i, j), values = parts.pop(places), parts[name]
+                parts[name] = whole = blank((*values.shape[:-1], p, p))
+                whole[..., i, j] = whole[..., j, i] = values
+        return cls(**parts)

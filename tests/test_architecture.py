@@ -8,7 +8,7 @@ from tests.workflow.projects import dead_links
 
 ROOT = Path(__file__).parents[1]
 ORDER = [
-    *("errors", "files", "dataset", "sources", "solver", "network", "estimation"),
+    *("errors", "limits", "progress", "files", "quality", "dataset", "sources", "solver", "network", "estimation"),
     *("inference", "simulation", "presentation", "pipeline", "cli"),
 ]
 

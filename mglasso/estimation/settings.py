@@ -1,71 +1,88 @@
-"""The options of a fit: the estimators' parameters and the config's `fit` keys."""
+"""The options of a fit. The estimators, the config and the command line all take them from here."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from mglasso.errors import InputError
 
-_CHOICES = {
-    "penalty": ("multiplicative", "group"),
-    "tuning": ("refit_ebic", "ebic", "cv"),
-    "weights": ("size", "equal"),
-    "refit": (None, True, False),
-    "stepwise": (True, False),
-    "standardize": (True, False),
-}
-_OPTIONAL_NUMBERS = ("lam", "mu", "c1", "c2")
-_LEAST_INTEGERS = {"folds": 2, "seed": 0, "max_iter": 1}
+
+def _choice(choices: list[str], description: str) -> Any:
+    """An option whose default is the first of its choices."""
+    return field(default=choices[0], metadata={"description": description, "enum": choices})
+
+
+def _option(kind: str, default: Any, description: str, least: int = 0) -> Any:
+    schema = {"description": description, "type": [kind, "null"] if default is None else kind}
+    bound = {} if kind == "boolean" else {"minimum": least}
+    return field(default=default, metadata=schema | bound)
 
 
 @dataclass(frozen=True)
 class FitSettings:
     """How to fit. With `lam` or `c1` the penalty is fixed; with neither, `tuning` chooses it.
 
-    Under the group penalty, `lam` is λ1 and `mu` is λ2. See docs/estimator.md for each field.
+    Parameters
+    ----------
+    penalty : {"multiplicative", "group", "fused"}
+        Under the last two, `lam` is λ1 and `mu` is λ2.
+    **others
+        As for `MultiplicativeGraphicalLasso`.
     """
 
-    penalty: Literal["multiplicative", "group"] = "multiplicative"
-    lam: float | None = None
-    mu: float | None = None
-    c1: float | None = None
-    c2: float | None = None
-    tuning: Literal["refit_ebic", "ebic", "cv"] = "refit_ebic"
-    weights: Literal["size", "equal"] = "size"
-    refit: bool | None = None
-    stepwise: bool = True
-    standardize: bool = True
-    ebic_gamma: float = 0.5
-    false_edges: float = 0.05
-    folds: int = 5
-    seed: int = 0
-    tol: float = 1e-7
-    max_iter: int = 200
+    penalty: str = _choice(
+        ["multiplicative", "group", "fused"],
+        "The multiplicative graphical lasso (default), the group graphical lasso, or the fused "
+        "one for groups in a natural order.",
+    )
+    lam: float | None = _option("number", None, "Fix lambda, or lambda 1. Turns tuning off.")
+    mu: float | None = _option("number", None, "Fix mu, or lambda 2.")
+    c1: float | None = _option("number", None, "Fix lambda by the paper's C1. Turns tuning off.")
+    c2: float | None = _option("number", None, "Fix mu by the paper's C2.")
+    tuning: str = _choice(
+        ["refit_ebic", "ebic", "cv"],
+        "refit_ebic (default) looks for the edges that are really there, ebic is the paper's "
+        "criterion, and cv looks for the best held-out likelihood.",
+    )
+    weights: str = _choice(
+        ["size", "equal"], "Weight the groups by size (default), or equally as in the paper."
+    )
+    refit: bool | None = _option(
+        "boolean", None, "Free the strengths of the lasso's shrinkage. By default refit_ebic does."
+    )
+    stepwise: bool = _option(
+        "boolean", True, "Under refit_ebic, add edges whose signs cancel (default true)."
+    )
+    standardize: bool = _option(
+        "boolean", True, "Scale each variable to unit variance within each group (default true)."
+    )
+    ebic_gamma: float = _option(
+        "number", 0.5, "The extended BIC's gamma (default 0.5). A larger one gives fewer edges."
+    )
+    false_edges: float = _option(
+        "number",
+        0.05,
+        "How many false edges refit_ebic may expect among unrelated variables (default 0.05). "
+        "A larger number gives more edges.",
+    )
+    folds: int = _option("integer", 5, "Folds of cross-validation (default 5).", least=2)
+    seed: int = _option("integer", 0, "The seed that assigns samples to folds (default 0).")
+    tol: float = _option("number", 1e-7, "The KKT residual at which to stop (default 1e-7).")
+    max_iter: int = _option("integer", 200, "The most steps in one solve (default 200).", least=1)
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
+        for option in fields(self):
+            value = getattr(self, option.name)
             if getattr(value, "shape", None) == ():  # NumPy's scalars do not save as JSON
-                object.__setattr__(self, name, value.item())
-        for name, choices in _CHOICES.items():
-            self._require(name, getattr(self, name) in choices, f"one of {choices}")
-        for name in (*_OPTIONAL_NUMBERS, "ebic_gamma", "false_edges", "tol"):
-            value = getattr(self, name)
-            unset = value is None and name in _OPTIONAL_NUMBERS
-            valid = unset or (isinstance(value, Real) and 0 <= float(value) < math.inf)
-            self._require(name, valid, "a finite number, zero or more")
-        for name, least in _LEAST_INTEGERS.items():
-            value = getattr(self, name)
-            valid = isinstance(value, Integral) and int(value) >= least
-            self._require(name, valid, f"a whole number, {least} or more")
+                object.__setattr__(self, option.name, value := value.item())
+            unset = value is None and option.default is None
+            if not unset and (wanted := _unmet(option.metadata, value)):
+                raise InputError(f"{option.name} is {value!r}, but must be {wanted}.")
         for penalty, constant in (("lam", "c1"), ("mu", "c2")):
             if getattr(self, penalty) is not None and getattr(self, constant) is not None:
                 raise InputError(f"{penalty} and {constant} set the same penalty. Give only one.")
-
-    def _require(self, name: str, valid: bool, wanted: str) -> None:
-        if not valid:
-            raise InputError(f"{name} is {getattr(self, name)!r}, but must be {wanted}.")
 
     @property
     def tunes(self) -> bool:
@@ -90,3 +107,24 @@ class FitSettings:
     def from_record(cls, record: Mapping[str, Any]) -> Self:
         """The settings that were given, from `Network.settings`, which holds more besides."""
         return cls(**{f.name: record[f.name] for f in fields(cls) if f.name in record})
+
+
+def fit_schema() -> dict[str, Any]:
+    """The JSON schema of a config's `fit` entry."""
+    return {
+        "description": "How a data set's network is fitted. With no keys, the fit tunes itself.",
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {option.name: dict(option.metadata) for option in fields(FitSettings)},
+    }
+
+
+def _unmet(schema: Mapping[str, Any], value: Any) -> str | None:
+    """What the value should be, unless it is."""
+    if "minimum" not in schema:
+        choices = tuple(schema.get("enum", (True, False)))
+        return None if value in choices else f"one of {choices}"
+    whole = "integer" in schema["type"]
+    if isinstance(value, Integral if whole else Real) and schema["minimum"] <= value < math.inf:
+        return None
+    return f"a {'whole' if whole else 'finite'} number, {schema['minimum'] or 'zero'} or more"
