@@ -1,6 +1,7 @@
 """Matching names as people type them, and saying what exists when one does not match."""
 
 import difflib
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -11,8 +12,24 @@ from mglasso.errors import InputError
 
 # "none" and "-" are real labels: no treatment, a negative test.
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
-NO_VALUE = NO_LABEL | {"none", "<na>", "-", "--", "–", "—", ".", "?", "n.a.", "missing"}
+NO_VALUE = NO_LABEL | {
+    "none",
+    "<na>",
+    "-",
+    "--",
+    "---",
+    "'--",
+    "–",
+    "—",
+    ".",
+    "?",
+    "n.a.",
+    "missing",
+}
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
+_PLACEHOLDER = re.compile(  # TCGA's
+    r"\[(not [a-z ]+|unknown|unavailable|discrepancy|pending|completed)\]"
+)
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
 
 
@@ -30,6 +47,23 @@ def plain(name: Any) -> str:
     """The form in which names are compared: no stray spaces, no letter case, and 1.0 as 1."""
     text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
     return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(text)) else text
+
+
+def is_unlabelled(cell: str) -> bool:
+    """Whether a cell that should name a group names none."""
+    return (text := plain(cell)) in NO_LABEL or bool(_PLACEHOLDER.fullmatch(text))
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell that should hold a value or an ID holds none."""
+    return plain(cell) in NO_VALUE or is_unlabelled(cell)
+
+
+def as_float(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def commonest_spellings(values: Iterable[str]) -> dict[str, str]:
