@@ -1,5 +1,6 @@
 """The one labelled table that every source produces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -13,30 +14,73 @@ MIN_GROUP_SIZE = 8  # only a fit from Python at a fixed penalty takes fewer
 
 @dataclass(frozen=True)
 class Change:
-    """One sample or variable that was dropped, or had values filled in, and why."""
+    """One sample or variable that did not reach the analysis as it was, and why.
+
+    Parameters
+    ----------
+    kind, name, reason
+        What was changed, and why.
+    action
+        It was left out, had gaps filled in, or was made constant in a group with too few reads.
+    """
 
     kind: Literal["sample", "variable"]
     name: str
     reason: str
-    action: Literal["dropped", "filled"] = "dropped"
+    action: Literal["dropped", "filled", "silenced"] = "dropped"
+
+
+@dataclass(frozen=True)
+class Components:
+    """The samples' first two principal components, with those dropped for their values.
+
+    Parameters
+    ----------
+    samples, group_index, dropped, scores
+        Each sample's name, its group, whether it was left out, and its two scores.
+    explained
+        The share of the variance that each component holds.
+    """
+
+    samples: list[str]
+    group_index: list[int]
+    dropped: list[bool]
+    scores: list[list[float]]
+    explained: list[float]
 
 
 @dataclass(frozen=True)
 class Dataset(Archived):
-    """Finite values for samples (rows) and variables (columns), with a group per sample."""
+    """Finite values for samples (rows) and variables (columns), with a group per sample.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n, p)
+        A gene with too few reads in a group is exactly constant there.
+    samples, variables, groups : list of str
+        Their names.
+    group_index : ndarray of shape (n,)
+        Each sample's position in `groups`.
+    """
 
     values: np.ndarray
     samples: list[str]
     variables: list[str]
     groups: list[str]
-    group_index: np.ndarray  # each sample's position in `groups`
-    subjects: list[str] | None = None  # for paired samples
+    group_index: np.ndarray
+    subjects: list[str] | None = None  # for paired samples and replicates
     modules: dict[str, str] = field(default_factory=dict)  # colours the variables in figures
     generated: bool = False
     checksums: dict[str, str] = field(default_factory=dict)  # input file name to SHA-256
     notes: list[str] = field(default_factory=list)  # what was done to the values, in sentences
     changes: list[Change] = field(default_factory=list)
     leverage: np.ndarray | float = 0.0  # the part of each sample that fitting covariates used up
+    source: str = ""  # such as "GEO series GSE55457 (platform GPL96)"; never an address
+    accession: str = ""
+    methods: str = ""  # the data's part of a Methods paragraph
+    filled: int = 0  # how many gaps were filled in
+    entrez: dict[str, str] = field(default_factory=dict)  # of the variables that have an ID
+    components: Components | None = None
 
     @property
     def sample_sizes(self) -> np.ndarray:
@@ -55,7 +99,30 @@ class Dataset(Archived):
         """Each group's rows, in the order of `groups`."""
         return [self.values[self.group_index == l] for l in range(len(self.groups))]
 
+    def subset(self, variables: Sequence[str]) -> Self:
+        """The same samples with only some of the variables.
+
+        Parameters
+        ----------
+        variables : sequence of str
+            Their names, in the order wanted.
+        """
+        column = {name: position for position, name in enumerate(self.variables)}
+        chosen = set(variables)
+        return replace(
+            self,
+            values=self.values.take([column[name] for name in variables], axis=1),
+            variables=list(variables),
+            modules={name: self.modules[name] for name in variables if name in self.modules},
+            entrez={name: self.entrez[name] for name in variables if name in self.entrez},
+            changes=[c for c in self.changes if c.kind == "sample" or c.name in chosen],
+        )
+
     @classmethod
     def load(cls, path: Path) -> Self:
         saved: Any = super().load(path)
-        return replace(saved, changes=[Change(**change) for change in saved.changes])
+        return replace(
+            saved,
+            changes=[Change(**change) for change in saved.changes],
+            components=saved.components and Components(**saved.components),
+        )

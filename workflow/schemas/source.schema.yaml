@@ -1,7 +1,7 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 description: >-
   The keys of a data set's entry that say where its samples and variables come from.
-  docs/inputs.md explains them. A key set to null counts as absent.
+  docs/inputs.md and docs/preparation.md explain them. A key set to null counts as absent.
 type: object
 anyOf:
   - required: [geo]
@@ -32,11 +32,35 @@ properties:
     description: A GPL accession or a local probe map, in place of the series' own; false keeps the probes.
     type: [string, boolean, "null"]
   counts:
-    description: Raw RNA-seq counts. With geo, a local table in place of NCBI's; with table, true.
+    description: Raw RNA-seq counts. With geo, a local table in place of NCBI's; with table, true or false.
     type: [string, boolean, "null"]
   log2:
     description: Whether to take log2. auto is GEO2R's rule, and the default for GEO arrays.
     enum: [auto, true, false, null]
+  compositional:
+    description: Take centred log ratios. The default is true if every sample adds up to 1 or 100.
+    type: [boolean, "null"]
+  min_prevalence:
+    description: The share of every group in which a part of a composition must be present. The default is 0.1.
+    type: [number, "null"]
+    minimum: 0
+    maximum: 1
+  missing_values:
+    description: Numbers that stand for a missing value, such as 0 or -999. An empty list says that there are none.
+    type: [number, array, "null"]
+    items: {type: number}
+  detection_limit:
+    description: Gaps are values too low to measure, and are set to this number or to the lowest value in their group.
+    anyOf:
+      - type: [number, "null"]
+      - const: lowest
+  seed:
+    description: Decides the random part of the values that fill gaps. The default is 0.
+    type: [integer, "null"]
+    minimum: 0
+  screen_samples:
+    description: false keeps outlying samples, and does not look for near copies.
+    type: [boolean, "null"]
 
   sample_sheet:
     description: A table with one row per sample, matched to the data by name.
@@ -83,6 +107,10 @@ properties:
     description: Sample fields, such as batch or age, whose effect is regressed out.
     type: [string, array, "null"]
     items: *field
+  hidden_factors:
+    description: How many leading principal components to regress out, for factors that were not measured.
+    type: [integer, "null"]
+    minimum: 0
   normal_scores:
     description: Replace each variable by the normal scores of its ranks within each group.
     type: [boolean, "null"]
