@@ -79,12 +79,20 @@ class Dataset(Archived):
     accession: str = ""
     methods: str = ""  # the data's part of a Methods paragraph
     filled: int = 0  # how many gaps were filled in
-    entrez: dict[str, str] = field(default_factory=dict)  # of the variables that have an ID
+    aliases: dict[str, list[str]] = field(default_factory=dict)  # the variables' other names
+    gene_sets: dict[str, list[str]] = field(default_factory=dict)  # to scan, with their variables
     components: Components | None = None
 
     @property
     def sample_sizes(self) -> np.ndarray:
         return np.bincount(self.group_index, minlength=len(self.groups))
+
+    @property
+    def subject_index(self) -> np.ndarray:
+        """Each sample's subject, numbered from 0. Without subjects, every sample is its own."""
+        if self.subjects is None:
+            return np.arange(len(self.group_index))
+        return np.unique(self.subjects, return_inverse=True)[1]
 
     @property
     def leverages(self) -> np.ndarray:
@@ -114,7 +122,8 @@ class Dataset(Archived):
             values=self.values.take([column[name] for name in variables], axis=1),
             variables=list(variables),
             modules={name: self.modules[name] for name in variables if name in self.modules},
-            entrez={name: self.entrez[name] for name in variables if name in self.entrez},
+            aliases={name: self.aliases[name] for name in variables if name in self.aliases},
+            gene_sets={},
             changes=[c for c in self.changes if c.kind == "sample" or c.name in chosen],
         )
 

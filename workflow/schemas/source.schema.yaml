@@ -12,7 +12,7 @@ properties:
     description: A GSE or GDS accession, or a local series matrix, family SOFT or GDS file.
     type: [string, "null"]
   table:
-    description: A CSV, TSV, xlsx or Parquet file.
+    description: A CSV, TSV, xlsx, Parquet, GCT or h5ad file.
     type: [string, "null"]
   corpus:
     description: Labelled lines, a table with a text column, a folder per class, or addresses to try in order.
@@ -31,6 +31,9 @@ properties:
   annotation:
     description: A GPL accession or a local probe map, in place of the series' own; false keeps the probes.
     type: [string, boolean, "null"]
+  organism:
+    description: Whose genes these are (human, mouse, Homo sapiens, hsa), so that NCBI's gene table links their names.
+    type: [string, "null"]
   counts:
     description: Raw RNA-seq counts. With geo, a local table in place of NCBI's; with table, true or false.
     type: [string, boolean, "null"]
@@ -75,6 +78,9 @@ properties:
   worksheet:
     description: Which sheet of an xlsx workbook holds the table.
     type: [string, integer, "null"]
+  layer:
+    description: The layer of an AnnData file to read in place of X, or raw.
+    type: [string, "null"]
   decimal:
     description: The decimal mark, for a table in which a number such as 1,234 could be read two ways.
     enum: [".", ",", null]
