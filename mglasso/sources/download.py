@@ -1,40 +1,81 @@
-"""Bringing one file into the downloads folder: whole and checked, or not at all."""
+"""Bringing files into the downloads folder: whole and checked, or not at all."""
 
 import gzip
 import hashlib
 import re
 import shutil
 import time
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import requests
+import tenacity
 from tqdm import tqdm
-from urllib3.exceptions import ReadTimeoutError
+from urllib3.exceptions import LocationValueError, ReadTimeoutError
 
 from mglasso.errors import InputError
 from mglasso.files import atomic
 from mglasso.sources.inputs import addresses
 from mglasso.sources.reading import check_size, edges, is_gzipped
 
-TIMEOUTS = (5.0, 30.0)  # seconds to connect, and of silence
-RETRY_WAITS = (1.0, 4.0)
+TIMEOUTS = (4.0, 30.0)  # seconds to connect, and of silence
+RETRY_WAITS = (1.0, 2.0, 4.0)  # their sum is how long it takes to fail with no network
 MAX_WAIT = 30.0
+
+# A password may hold an unescaped / or @, so whatever follows a colon and is no port is one.
+_LOGIN = re.compile(r"(?<=://)(?:[^/:@\n]*:(?!\d+/).*|[^/\n]*)@")
+_TOKEN = re.compile(
+    r"(?i)([?&][\w-]*(?:auth|key|pass(?:word)?|secret|sig(?:nature)?|token)=)[^&#]*"
+)
+
+
+def without_credentials(value: Any) -> Any:
+    """A copy that is safe to show or save, whose addresses hold no login and no token.
+
+    Parameters
+    ----------
+    value : object
+        An address, or settings that hold some in lists and mappings at any depth.
+    """
+    if isinstance(value, Mapping):
+        return {key: without_credentials(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_credentials(item) for item in value]
+    if isinstance(value, str) and "://" in value:
+        return _TOKEN.sub(r"\1***", _LOGIN.sub("", value))
+    return value
+
+
+def address_digest(address: str) -> str:
+    """A short name for an address that does not depend on who logs in to it."""
+    return hashlib.sha256(_LOGIN.sub("", address).encode()).hexdigest()[:12]
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class NotFound(InputError):
     """The source answered that it has no such file, so another may be tried in its place."""
 
 
-class _Unreachable(InputError):
-    """No server answered, so nothing is known of the file."""
+class Forbidden(InputError):
+    """The source kept answering 403, which at NCBI can also mean that there is no such file."""
 
 
-class _Transient(InputError):
-    def __init__(self, cause: str, wait: float = 0) -> None:
+class _Fault(Exception):
+    """What went wrong at one address, and whether it may pass."""
+
+    def __init__(
+        self, cause: str, *, passing: bool = True, status: int | None = 200, wait: float = 0
+    ) -> None:
         super().__init__(cause)
-        self.wait = wait
+        self.passing, self.status, self.wait = passing, status, wait  # no status: no answer
 
 
 @dataclass(frozen=True)
@@ -48,47 +89,124 @@ class Download:
     sha256: str | None = None
     subfolder: str = ""
     pause: float = 0  # before each request, for services that limit their rate
+    retry_403: bool = True
     advice: str = ""
 
-    def check(self, path: Path) -> None:
-        head, tail = edges(path)
+    def defect(self, path: Path) -> str | None:
+        """Why the file is not the one wanted. Only one that is too large raises an error."""
+        try:
+            head, tail = edges(path)
+        except InputError as error:
+            if not error.__context__:  # no failure to read or unpack lies behind it
+                raise
+            return "it is cut short or damaged"
         if not head.strip():
-            raise InputError("it is empty")
+            return "it is empty"
         if not re.match(self.starts, head, re.IGNORECASE):
             is_page = head.lstrip().startswith(b"<")
-            raise InputError(f"it is {'a web page' if is_page else 'something else'}, not the data")
+            return f"it is {'a web page' if is_page else 'something else'}, not the data"
         if not re.search(self.ends, tail, re.IGNORECASE):
-            raise InputError("it is cut short")
+            return "it is cut short"
         if self.sha256 and (found := checksum(path)) != self.sha256.lower():
-            raise InputError(f"its SHA-256 checksum is {found}, not {self.sha256}")
+            return f"its SHA-256 checksum is {found}, not {self.sha256}"
+        return None
 
 
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+@dataclass
+class Store:
+    """The downloads folder. Unless it is `offline`, what it lacks is fetched."""
+
+    folder: Path
+    mirror: str | None = None
+    offline: bool = False
+    used: list[Path] = field(default_factory=list)
+
+    def held(self, *choices: Download) -> Path | None:
+        """The first of the choices that is here and whole."""
+        for download in choices:
+            path = self._path(download)
+            if path.is_file() and not download.defect(path):
+                return self._use(path)
+        return None
+
+    def get(self, *choices: Download) -> Path:
+        """The first of the choices that is here, or else the first that the source gives."""
+        if path := self.held(*choices):
+            return path
+        if self.offline:
+            path = self._path(choices[0])
+            raise NotFound(f"{path} is missing or damaged. Download the data set's inputs again.")
+        refusals = []
+        for download in choices:
+            try:
+                fetch(download, self._path(download), self.mirror)
+            except (NotFound, Forbidden) as refusal:
+                refusals.append(refusal)
+            else:
+                return self._use(self._path(download))
+        absent = all(isinstance(refusal, NotFound) for refusal in refusals)
+        raise (NotFound if absent else Forbidden)("\n".join(map(str, refusals)))
+
+    def _path(self, download: Download) -> Path:
+        return self.folder / download.subfolder / download.name
+
+    def _use(self, path: Path) -> Path:
+        if path not in self.used:
+            self.used.append(path)
+        return path
 
 
 def fetch(download: Download, destination: Path, mirror: str | None = None) -> None:
-    """Try each address, or only the mirror. The error names every one tried and what went wrong."""
-    failures: dict[str, InputError] = {}
-    for source in _sources(download, mirror):
-        try:
-            with atomic(destination) as scratch:
-                _bring(source, scratch, download)
-                download.check(scratch)
-                if destination.suffix == ".gz" and not is_gzipped(scratch):
-                    scratch.write_bytes(gzip.compress(scratch.read_bytes(), 6, mtime=0))
+    """Try each address, or only the mirror, then back off and try those again that may recover.
+
+    Parameters
+    ----------
+    download : Download
+    destination : Path
+        It is written only once the content has passed its checks.
+    mirror : str, optional
+        A folder or base address that holds the file under its upstream name.
+    """
+    faults: dict[str | Path, _Fault] = {}
+
+    def try_sources() -> bool:
+        for source in _sources(download, mirror):
+            if source not in faults or faults[source].passing:
+                try:
+                    _bring(source, destination, download)
+                except _Fault as fault:
+                    faults[source] = fault
+                else:
+                    return True
+        return False
+
+    def wait_asked_for(_: tenacity.RetryCallState) -> float:
+        return min(max(fault.wait for fault in faults.values()), MAX_WAIT)
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(
+            lambda done: not done and any(fault.passing for fault in faults.values())
+        ),
+        wait=tenacity.wait_combine(
+            tenacity.wait_chain(*map(tenacity.wait_fixed, RETRY_WAITS)),
+            wait_asked_for,  # type: ignore[arg-type]
+        ),
+        stop=tenacity.stop_after_attempt(len(RETRY_WAITS) + 1),
+    )
+    with suppress(tenacity.RetryError):
+        if retrying(try_sources):
             return
-        except InputError as error:
-            failures[re.sub(r"//[^/]*@", "//", str(source))] = error  # without any password
-        except OSError as error:
-            raise InputError(f"Cannot write {destination}: {error.strerror}.") from None
-    absent = all(isinstance(error, NotFound) for error in failures.values())
-    answered = not all(isinstance(error, _Unreachable) for error in failures.values())
-    tried = "".join(f"\n  {source}: {error}" for source, error in failures.items())
-    raise (NotFound if absent else InputError)(
-        f"Could not get {download.name}.{tried}\n{download.advice if answered else ''}"
-        f"To supply it by hand, save {download.addresses[0]} as {destination}"
+    raise _failure(download, destination, faults)
+
+
+def _failure(download: Download, destination: Path, faults: dict[str | Path, _Fault]) -> InputError:
+    statuses = {fault.status for fault in faults.values()}
+    kind = NotFound if statuses <= {400, 404, 410} else Forbidden if 403 in statuses else InputError
+    tried = (f"\n  {without_credentials(source)}: {fault}" for source, fault in faults.items())
+    return kind(
+        f"Could not get {download.name}.{''.join(tried)}\n"
+        f"{download.advice if statuses & {200, 400, 404} else ''}"
+        f"To supply it by hand, save {without_credentials(download.addresses[0])} as {destination}"
     )
 
 
@@ -98,57 +216,77 @@ def _sources(download: Download, mirror: str | None) -> list[str | Path]:
     if addresses(mirror):
         return [f"{mirror.rstrip('/')}/{quote(download.name)}"]
     if not Path(mirror).expanduser().is_dir():
-        raise InputError(f"The mirror {mirror} is neither a folder nor an http(s) address.")
+        shown = without_credentials(mirror)
+        raise InputError(f"The mirror {shown} is neither a folder nor an http(s) address.")
     return [Path(mirror).expanduser() / download.name]
 
 
-def _bring(source: str | Path, scratch: Path, download: Download) -> None:
-    if isinstance(source, str):
-        for wait in RETRY_WAITS:
-            try:
-                _request(source, scratch, download)
-                return
-            except _Transient as fault:
-                time.sleep(min(max(wait, fault.wait), MAX_WAIT))
-        _request(source, scratch, download)
-    elif source.is_file():
-        shutil.copyfile(source, scratch)
-    else:
-        raise NotFound("not in the mirror")
+def _bring(source: str | Path, destination: Path, download: Download) -> None:
+    if isinstance(source, Path) and not source.is_file():
+        raise _Fault("not in the mirror", passing=False, status=404)
+    try:
+        with atomic(destination) as scratch:
+            if isinstance(source, Path):
+                shutil.copyfile(source, scratch)
+            has_length = isinstance(source, Path) or _request(source, scratch, download)
+            if defect := download.defect(scratch):
+                raise _Fault(defect, passing=isinstance(source, str))
+            if not (has_length or download.sha256 or is_gzipped(scratch)):
+                _confirm_whole(str(source), scratch, download)
+            if destination.suffix == ".gz" and not is_gzipped(scratch):
+                scratch.write_bytes(gzip.compress(scratch.read_bytes(), 6, mtime=0))
+    except OSError as error:
+        raise InputError(f"Cannot write {destination}: {error.strerror}.") from None
 
 
-def _request(address: str, scratch: Path, download: Download) -> None:
+def _confirm_whole(address: str, scratch: Path, download: Download) -> None:
+    """A reply with no length ends just as a cut one does, so it must end a line and come twice."""
+    first, (_, tail) = checksum(scratch), edges(scratch)
+    if tail.endswith((b"\n", b"\r")) or b"\0" in tail:  # a binary file has no lines
+        _request(address, scratch, download)
+        if checksum(scratch) == first:
+            return
+    raise _Fault("it seems cut short, and neither a length nor a checksum says otherwise")
+
+
+def _request(address: str, scratch: Path, download: Download) -> bool:
+    """Save the reply, and return whether the server marked where it ends."""
     time.sleep(download.pause)
     try:
         with requests.get(address, stream=True, timeout=TIMEOUTS) as reply:
-            _check_status(reply)
+            _check_status(reply, download)
             _save(reply, scratch, download.name)
-    except requests.RequestException as error:
-        raise _explain(error) from None
+            return "Content-Length" in reply.headers or reply.raw.chunked
+    except (requests.RequestException, LocationValueError, UnicodeError) as error:
+        raise _explain(error) from None  # the library's own words may quote a password
 
 
-def _explain(error: requests.RequestException) -> InputError:
+def _explain(error: Exception) -> _Fault:
     cause = error.args[0] if error.args else None
     if isinstance(cause, ReadTimeoutError):
-        return _Transient(f"the server stalled for {TIMEOUTS[1]:g} s")
+        return _Fault(f"the server stalled for {TIMEOUTS[1]:g} s")
     if isinstance(error, requests.exceptions.ChunkedEncodingError) or "aborted" in str(cause):
-        return _Transient("the transfer was cut short")
+        return _Fault("the transfer was cut short")
     if isinstance(error, requests.exceptions.SSLError):
-        return _Unreachable("no secure connection could be made (a certificate or proxy fault)")
+        problem = "no secure connection could be made (a certificate or proxy fault)"
+        return _Fault(problem, passing=False, status=None)
     if isinstance(error, requests.ConnectionError):
-        return _Unreachable("no connection could be made (is there a network?)")
-    return InputError(f"the request failed ({type(error).__name__})")
+        # A busy server refuses at once. Silence is a firewall, which more waiting will not open.
+        silent = isinstance(error, requests.ConnectTimeout)
+        problem = "no connection could be made (is there a network?)"
+        return _Fault(problem, passing=not silent, status=None)
+    return _Fault(f"the request failed ({type(error).__name__})", passing=False, status=None)
 
 
-def _check_status(reply: requests.Response) -> None:
-    status = f"HTTP {reply.status_code} {reply.reason}"
-    if reply.status_code in (400, 404, 410):
-        raise NotFound(status)
-    if reply.status_code == 429 or reply.status_code >= 500:
+def _check_status(reply: requests.Response, download: Download) -> None:
+    if (status := reply.status_code) != 200:
         wait = reply.headers.get("Retry-After", "")
-        raise _Transient(status, float(wait) if wait.isdecimal() else 0)
-    if reply.status_code != 200:
-        raise InputError(status)
+        raise _Fault(
+            f"HTTP {status} {reply.reason}",
+            passing=status in (408, 429) or status >= 500 or (status == 403 and download.retry_403),
+            status=status,
+            wait=float(wait) if wait.isdecimal() else 0,
+        )
 
 
 def _save(reply: requests.Response, scratch: Path, name: str) -> None:

@@ -19,6 +19,9 @@ _ROUTES = [
     (r"/www/geo/download/\?type=rnaseq_counts&acc=(GSE\d+)&format=file&file=(\1_[\w.]+)", r"\2"),
     (r"/www/geo/download/\?type=rnaseq_counts&format=file&file=(Human[\w.]+)", r"\1"),
     (r"/kegg/link/([a-z]+)/(\1\d{5})", r"\2.txt"),
+    (r"/ftp/gene/DATA/GENE_INFO/[\w-]+/(\w+\.gene_info\.gz)", r"\1"),
+    (r"/kegg/link/([a-z]+)/pathway", r"\1_pathway_genes.txt"),
+    (r"/kegg/list/pathway/([a-z]+)", r"\1_pathways.txt"),
     (r"/kegg/conv/ncbi-geneid/([a-z]+)", r"\1_ncbi-geneid.txt"),
     (r"/mirror/([\w.-]+)", r"\1"),
 ]
@@ -33,7 +36,7 @@ def reply(handler, body=b"", status=200, **headers):
 
 
 @contextmanager
-def serve(answer):
+def serve(answer, port=0):
     """Call `answer(handler)` for each request. Yields `url`, and the paths in `requests`."""
     requests = []
 
@@ -45,7 +48,7 @@ def serve(answer):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", requests=requests)
@@ -64,9 +67,14 @@ def bases(url):
 
 @contextmanager
 def serve_upstream(folder):
-    """Serve a flat folder in GEO's and KEGG's layout, and under /mirror. Also yields `env`."""
+    """Serve a flat folder in NCBI's and KEGG's layout, and under /mirror.
+
+    Also yields `env`, and a list `forbidden`: a path that holds any of its words gets a 403.
+    """
 
     def answer(handler):
+        if any(word in handler.path for word in server.forbidden):
+            return reply(handler, status=403)
         if index := re.fullmatch(r"/ftp/geo/series/GSE\d*nnn/(GSE\d+)/matrix/", handler.path):
             names = [path.name for path in folder.glob(f"{index[1]}[-_]*matrix.txt.gz")]
             page = "".join(f'<a href="{name}">{name}</a>\n' for name in names)
@@ -79,5 +87,5 @@ def serve_upstream(folder):
         return reply(handler, b"\n", 200 if handler.path.startswith("/kegg/link") else 404)
 
     with serve(answer) as server:
-        server.env = bases(server.url)
+        server.env, server.forbidden = bases(server.url), []
         yield server

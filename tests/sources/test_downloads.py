@@ -1,15 +1,18 @@
 import gzip
 import hashlib
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from numpy.testing import assert_allclose
 
 from mglasso.errors import InputError
-from mglasso.sources import download, reading, upstream
-from mglasso.sources.download import fetch
-from mglasso.sources.fetching import fetch_inputs
+from mglasso.sources import download, fetching, reading
+from mglasso.sources.download import RETRY_WAITS, Store, fetch, without_credentials
+from mglasso.sources.fetching import fetch_inputs, resolve
 from mglasso.sources.inputs import download_settings, local_inputs
 from mglasso.sources.load import load_dataset
 from tests.sources.examples import BY_GENE, family, matrix, platform_table
@@ -26,26 +29,27 @@ def stall(handler):
     handler.rfile.read(1)  # until the client hangs up
 
 
-def cut_with_no_length(handler):
+def with_no_length(handler, body):
     handler.send_response(200)
     handler.end_headers()
-    handler.wfile.write(MATRIX[:200])
+    handler.wfile.write(body)
 
 
-# Each fault, its cause in the message, and how many requests are made.
+# Each fault, its cause in the message, and whether it is retried.
 FAULTS = {
-    "cut": (lambda h: reply(h, MATRIX[:50], Content_Length=len(MATRIX)), "cut short", 3),
-    "cut with no length": (cut_with_no_length, "cut short", 1),
-    "cut before packing": (lambda h: reply(h, matrix()[:900].encode()), "cut short", 1),
-    "hung up": (lambda h: None, "cut short", 3),
-    "stall": (stall, "stalled", 3),
-    "silence": (lambda h: h.rfile.read(1), "stalled", 3),
-    "429": (lambda h: reply(h, status=429), "HTTP 429", 3),
-    "500": (lambda h: reply(h, status=500), "HTTP 500", 3),
-    "403": (lambda h: reply(h, status=403), "HTTP 403", 1),
-    "page": (lambda h: reply(h, b"<!DOCTYPE html><p>Are you human?"), "a web page", 1),
-    "empty": (reply, "empty", 1),
-    "oversized": (lambda h: reply(h, Content_Length=10**10), "30 GB of memory", 1),
+    "cut": (lambda h: reply(h, MATRIX[:50], Content_Length=len(MATRIX)), "cut short", True),
+    "cut with no length": (lambda h: with_no_length(h, MATRIX[:200]), "cut short", True),
+    "cut before packing": (lambda h: reply(h, matrix()[:900].encode()), "cut short", True),
+    "hung up": (lambda h: None, "cut short", True),
+    "stall": (stall, "stalled", True),
+    "silence": (lambda h: h.rfile.read(1), "stalled", True),
+    "429": (lambda h: reply(h, status=429), "HTTP 429", True),
+    "500": (lambda h: reply(h, status=500), "HTTP 500", True),
+    "403": (lambda h: reply(h, status=403), "HTTP 403", True),
+    "401": (lambda h: reply(h, status=401), "HTTP 401", False),
+    "page": (lambda h: reply(h, b"<!DOCTYPE html><p>Are you human?"), "a web page", True),
+    "empty": (reply, "empty", True),
+    "oversized": (lambda h: reply(h, Content_Length=10**10), "30 GB of memory", False),
 }
 
 
@@ -73,18 +77,18 @@ def geo(tmp_path, write, point_at):
 def test_a_fault_keeps_nothing_names_its_cause_and_a_rerun_mends_it(
     fault, tmp_path, point_at, monkeypatch
 ):
-    answer, cause, attempts = FAULTS[fault]
+    answer, cause, retried = FAULTS[fault]
     answers = [answer]
     with serve(lambda handler: answers[-1](handler)) as server:
         point_at(server)
         with monkeypatch.context() as patch:
             patch.setattr(download, "TIMEOUTS", (5, 0.1 if cause == "stalled" else 5))
             with pytest.raises(InputError, match=f"(?s)GSE1234.*{cause}"):
-                fetch(upstream.series_matrix("GSE1234"), tmp_path / NAME)
+                fetch(fetching.series_matrix("GSE1234"), tmp_path / NAME)
         assert list(tmp_path.iterdir()) == []
-        assert len(server.requests) == attempts
+        assert len(server.requests) == 1 + retried * len(download.RETRY_WAITS)
         answers.append(lambda handler: reply(handler, MATRIX))
-        fetch(upstream.series_matrix("GSE1234"), tmp_path / NAME)
+        fetch(fetching.series_matrix("GSE1234"), tmp_path / NAME)
     assert (tmp_path / NAME).read_bytes() == MATRIX
 
 
@@ -94,7 +98,7 @@ def test_a_passing_fault_is_retried_after_the_wait_asked_for(tmp_path, point_at,
     replies = iter([{"status": 429, "Retry_After": 7}, {"status": 503, "Retry_After": 9999}])
     with serve(lambda handler: reply(handler, **next(replies, {"body": MATRIX}))) as server:
         point_at(server)
-        fetch(upstream.series_matrix("GSE1234"), tmp_path / NAME)
+        fetch(fetching.series_matrix("GSE1234"), tmp_path / NAME)
     assert list(filter(None, waits)) == [7, download.MAX_WAIT]
 
 
@@ -102,7 +106,7 @@ def test_a_passing_fault_is_retried_after_the_wait_asked_for(tmp_path, point_at,
 def test_gzip_transfer_encoding_is_accepted(tmp_path, point_at, body):
     with serve(lambda handler: reply(handler, body, Content_Encoding="gzip")) as server:
         point_at(server)
-        fetch(upstream.series_matrix("GSE1234"), tmp_path / NAME)
+        fetch(fetching.series_matrix("GSE1234"), tmp_path / NAME)
     assert gzip.decompress((tmp_path / NAME).read_bytes()).decode() == matrix()
 
 
@@ -180,7 +184,7 @@ def test_a_private_or_missing_accession_is_named(geo, load):
 def test_an_unknown_pathway_is_not_kept_and_fails_before_the_series(geo, load, tmp_path):
     with pytest.raises(InputError, match=r"(?s)hsa99999.*empty.*list/pathway/hsa"):
         load(**ENTRY | {"genes": {"kegg": "hsa99999"}})
-    assert len(geo.requests) == 1
+    assert all(path.startswith("/kegg") for path in geo.requests)
     assert list((tmp_path / "downloads").iterdir()) == []
 
 
@@ -247,5 +251,134 @@ def test_planning_knows_the_local_files_and_what_decides_the_downloads(write, tm
 
 def test_an_id_is_not_blamed_when_there_is_no_network(no_network, tmp_path):
     with pytest.raises(InputError, match="no connection") as error:
-        fetch(upstream.kegg_pathway("hsa05224"), tmp_path / "hsa05224.txt", no_network)
+        fetch(fetching.kegg_pathway("hsa05224"), tmp_path / "hsa05224.txt", no_network)
     assert "Check the ID" not in str(error.value)
+
+
+@pytest.mark.parametrize("fault", [name for name, (_, _, retried) in FAULTS.items() if retried])
+def test_a_fault_that_passes_does_not_end_the_download(fault, tmp_path, point_at, monkeypatch):
+    monkeypatch.setattr(download, "TIMEOUTS", (5, 0.3))
+    answers = iter([FAULTS[fault][0]])
+    with serve(lambda handler: next(answers, lambda h: reply(h, MATRIX))(handler)) as server:
+        point_at(server)
+        fetch(fetching.series_matrix("GSE1234"), tmp_path / NAME)
+    assert (tmp_path / NAME).read_bytes() == MATRIX
+
+
+def test_a_refused_connection_is_tried_again(tmp_path, monkeypatch):
+    with socket.socket() as closed, ExitStack() as later:
+        closed.bind(("127.0.0.1", 0))
+        port, pauses = closed.getsockname()[1], []
+
+        def start_at_the_first_wait(seconds):
+            pauses.append(seconds)
+            if seconds:
+                closed.close()
+                later.enter_context(serve(lambda handler: reply(handler, b"a\tb\n"), port))
+
+        monkeypatch.setattr(download, "RETRY_WAITS", (3,))
+        monkeypatch.setattr(download.time, "sleep", start_at_the_first_wait)
+        [path] = fetch_inputs({"corpus": f"http://127.0.0.1:{port}/c.txt"}, tmp_path)
+    assert (path.read_text(), sum(pauses)) == ("a\tb\n", 3)
+
+
+@pytest.mark.parametrize("study", ["corpus", "series"])
+def test_having_no_network_costs_under_ten_seconds(study, no_network, tmp_path, monkeypatch):
+    waits = []
+    monkeypatch.setattr(download, "RETRY_WAITS", RETRY_WAITS)
+    monkeypatch.setattr(download.time, "sleep", waits.append)
+    entries = {
+        "corpus": {"corpus": [f"{no_network}/{folder}/c.txt" for folder in "abc"]},
+        "series": ENTRY | {"genes": {"kegg": "hsa00001", "only": ["AAA", "BBB"]}},
+    }
+    with pytest.raises(InputError, match="no connection"):
+        fetch_inputs(entries[study], tmp_path)
+    assert 0 < sum(waits) < 10
+
+
+@pytest.mark.parametrize("cuts", [[6], [4], [8, 4], [None, 4]])
+def test_a_cut_corpus_is_never_kept_as_whole(tmp_path, cuts):
+    whole, lengths = b"a\tb\nc\td\ne\tf\n", iter(cuts)
+    with serve(lambda handler: with_no_length(handler, whole[: next(lengths, None)])) as server:
+        [path] = fetch_inputs({"corpus": f"{server.url}/c.txt"}, tmp_path)
+    assert path.read_bytes() == whole
+
+
+def test_a_corpus_that_is_always_cut_is_refused(tmp_path):
+    with (
+        serve(lambda handler: with_no_length(handler, b"a\tb\nc\t")) as server,
+        pytest.raises(InputError, match="cut short"),
+    ):
+        fetch_inputs({"corpus": f"{server.url}/c.txt"}, tmp_path)
+    assert not any(path.is_file() for path in tmp_path.rglob("*"))
+
+
+def test_the_submitters_table_stands_in_for_a_forbidden_annot(geo, load, write):
+    geo.forbidden.append(".annot.gz")
+    write("up/GPL7.txt.gz", platform_table(start="^PLATFORM = GPL7"))
+    assert "GPL7.txt.gz" in load(**ENTRY).checksums
+
+
+def test_genes_named_outright_do_without_kegg_which_is_asked_once(geo, load, tmp_path):
+    geo.forbidden.append("/kegg")
+    entry = ENTRY | {"genes": {"kegg": "hsa00001", "only": ["AAA", "CCC"]}}
+    assert load(**entry).variables == ["AAA", "CCC"]
+    assert sum(path.startswith("/kegg") for path in geo.requests) == 1
+    [note] = resolve(entry, Store(tmp_path / "downloads", offline=True)).notes
+    assert "hsa00001 could not be fetched" in note
+    with pytest.raises(InputError, match="HTTP 403"):
+        load(**ENTRY)
+
+
+def test_an_organisms_pathways_come_with_their_titles_or_without(geo, write, tmp_path):
+    write("up/hsa_pathway_genes.txt", PATHWAY + "path:hsa04137\thsa:22\n")
+    entry = {"scan": {"kegg": "hsa"}}
+    inputs = resolve(entry, Store(tmp_path / "downloads"))
+    assert inputs.scan_sets == {"hsa00001": ["11", "22", "33"], "hsa04137": ["22"]}
+    assert "titles" in inputs.notes[0]
+    lines = ["path:hsa00001\tA / B", "hsa04137\tMitophagy - animal"]
+    write("up/hsa_pathways.txt", "".join(f"{line} - Homo sapiens (human)\n" for line in lines))
+    names = list(resolve(entry, Store(tmp_path / "downloads")).scan_sets)
+    assert names == ["hsa00001 A / B", "hsa04137 Mitophagy - animal"]
+    for code, problem in [("human", "not KEGG's code"), ("zzz", "Check the code")]:
+        with pytest.raises(InputError, match=problem):
+            fetch_inputs({"scan": {"kegg": code}}, tmp_path)
+
+
+def test_the_gene_table_comes_from_beside_geo(geo, write, tmp_path):
+    table = write("up/Mus_musculus.gene_info.gz", gzip.compress(b"#tax_id\tGeneID\n10090\t1\n"))
+    mouse = SimpleNamespace(name="Mus_musculus", folder="Mammalia")
+    path = resolve({}, Store(tmp_path / "downloads")).gene_info(mouse)
+    assert path.read_bytes() == table.read_bytes()
+    assert geo.requests == ["/ftp/gene/DATA/GENE_INFO/Mammalia/Mus_musculus.gene_info.gz"]
+
+
+@pytest.mark.parametrize("password", ["secret", "s@secret", "s/secret", "s#secret", "[secret", "€"])
+def test_no_message_or_file_name_holds_a_password(password, tmp_path, caplog):
+    def login(url):
+        return {"corpus": f"{url.replace('//', f'//me:{password}@')}/c.txt?token=secret"}
+
+    with serve(lambda handler: reply(handler, status=401)) as server:
+        with pytest.raises(InputError) as error:
+            fetch_inputs(login(server.url), tmp_path / "d")
+        assert without_credentials([login(server.url)]) == [
+            {"corpus": f"{server.url}/c.txt?token=***"}
+        ]
+    names = [path.name for path in tmp_path.rglob("*")]
+    shown = " ".join([str(error.value).replace(str(tmp_path), ""), caplog.text, *names])
+    assert "secret" not in shown and password not in shown
+
+
+def test_a_login_is_sent_and_a_new_password_keeps_the_file(tmp_path):
+    with serve(lambda handler: reply(handler, handler.headers["Authorization"].encode())) as server:
+        urls = [server.url.replace("//", f"//me:{password}@") for password in "ab"]
+        first, second = (fetch_inputs({"corpus": f"{url}/c.txt"}, tmp_path) for url in urls)
+    assert first == second
+    assert first[0].read_text() == "Basic bWU6YQ=="
+
+
+@pytest.mark.parametrize(
+    "plain", ["https://a.test/u@v1/c.txt", "http://a.test:80/u@v1/c?id=2", "me:you@lab", 5, None]
+)
+def test_what_is_no_credential_stays(plain):
+    assert without_credentials(plain) == plain
