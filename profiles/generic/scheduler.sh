@@ -34,13 +34,30 @@ enqueue() {
     esac
 }
 
-is_queued() {
+# Only the scheduler's own word ends a job. After an outage, or LSF's UNKWN and ZOMBI, the job may
+# still be writing, and a retry would run beside it.
+has_ended() {
+    local reply code=0 ended
     case $scheduler in
-    pbs) qstat -f "$1" | grep -E 'job_state = [^CF]' ;;
-    sge) qstat -j "$1" ;;
-    lsf) bjobs -noheader -o stat "$1" | grep -E 'PEND|PROV|RUN|SUSP|WAIT' ;;
-    slurm) squeue --noheader --jobs "$1" | grep . ;;
-    esac >/dev/null 2>&1
+    pbs) ended='job_state = [CF]|Unknown Job Id|Job has finished'
+        reply=$(qstat -f "$1" 2>&1) || code=$? ;;
+    sge) ended='jobs do not exist'
+        reply=$(qstat -j "$1" 2>&1) || code=$? ;;
+    lsf) ended='^ *(DONE|EXIT)|> is not found'
+        reply=$(bjobs -noheader -o stat "$1" 2>&1) || code=$? ;;
+    slurm) ended='Invalid job id'
+        reply=$(squeue --noheader --jobs "$1" 2>&1) || code=$? ;;
+    esac
+    # A command that is not installed will never answer, so waiting for it would never end.
+    if [[ $code == 127 || $code$reply == 0 ]] || grep -qE "$ended" <<<"$reply"; then return; fi
+    if [[ $code != 0 ]]; then echo "No news of job $1, which may still run: $reply" >&2; fi
+    # SGE keeps a job that could not start, in the state Eqw, until someone deletes it.
+    if [[ $scheduler$code == sge0 && $(qstat | awk -v id="$1" '$1 == id {print $5}') == *E* ]]; then
+        grep 'error reason' <<<"$reply" >&2
+        qdel "$1" >&2
+        return
+    fi
+    return 1
 }
 
 # A job that the scheduler kills writes nothing, so success is a marker that only a whole job makes.
@@ -56,14 +73,11 @@ submit() {
 
 quote() { printf "'%s'" "$(printf %s "$1" | sed "s/'/'\\\\''/g")"; }
 
-# The pause is for a scheduler that missed one question, or a file system that lags.
 status() {
-    for pause in 0 "${MGLASSO_STATUS_PAUSE:-20}"; do
-        sleep "$pause"
-        if is_queued "$1"; then echo running; return; fi
-        if [ -e "$markers/$1" ]; then echo success; return; fi
-    done
-    echo failed
+    if ! has_ended "$1"; then echo running; return; fi
+    # The marker of a job that has just ended may not have reached this machine's file system yet.
+    [ -e "$markers/$1" ] || sleep "${MGLASSO_STATUS_PAUSE:-20}"
+    if [ -e "$markers/$1" ]; then echo success; else echo failed; fi
 }
 
 cancel() {

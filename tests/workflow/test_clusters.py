@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -70,6 +71,62 @@ def test_the_generic_profile_with_a_stand_in_scheduler(
     assert printed.splitlines()[-1] == "7"
     assert all(request in (tmp_path / "asked").read_text() for request in asked)
     assert run([*script, "status", 7], **options) == f"{status}\n"
+
+
+def status_given(folder, scheduler, **stand_ins):
+    """The status of job 7, which left no marker, when each command is the given shell code."""
+    for command, code in stand_ins.items():
+        (folder / command).write_text(f"#!/bin/sh\n{code}\n")
+        (folder / command).chmod(0o755)
+    environment = {"MGLASSO_SCHEDULER": scheduler, "MGLASSO_STATUS_PAUSE": "0"}
+    return subprocess.check_output(
+        ["bash", ROOT / "profiles/generic/scheduler.sh", "status", "7"],
+        cwd=folder,
+        env=environment | {"PATH": f"{folder}:{os.defpath}"},
+        text=True,
+    ).strip()
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "reply", "code", "status"),
+    [
+        ("pbs", "    job_state = R", 0, "running"),
+        ("pbs", "qstat: cannot connect to server pbs01 (errno=111)", 1, "running"),
+        ("pbs", "    job_state = C", 0, "failed"),
+        ("pbs", "qstat: Unknown Job Id 7.pbs01", 153, "failed"),
+        ("pbs", "qstat: 7.pbs01 Job has finished, use -x or -H", 35, "failed"),
+        ("sge", "error: commlib error: got select error (Connection refused)", 1, "running"),
+        ("sge", "Following jobs do not exist: 7", 1, "failed"),
+        ("lsf", "RUN", 0, "running"),
+        ("lsf", "UNKWN", 0, "running"),
+        ("lsf", "ZOMBI", 0, "running"),
+        ("lsf", "LSF is down. Please wait ...", 255, "running"),
+        ("lsf", "EXIT", 0, "failed"),
+        ("lsf", "Job <7> is not found", 0, "failed"),
+        ("slurm", "7 debug mglasso me R 0:01 1 node", 0, "running"),
+        ("slurm", "slurm_load_jobs error: Unable to contact slurm controller", 1, "running"),
+        ("slurm", "slurm_load_jobs error: Invalid job id specified", 1, "failed"),
+        ("slurm", "", 0, "failed"),
+    ],
+)
+def test_a_job_fails_only_when_its_scheduler_says_that_it_ended(
+    tmp_path, scheduler, reply, code, status
+):
+    command = {"lsf": "bjobs", "slurm": "squeue"}.get(scheduler, "qstat")
+    stand_in = f"echo '{reply}' >&{2 if code else 1}; exit {code}"
+    assert status_given(tmp_path, scheduler, **{command: stand_in}) == status
+
+
+@pytest.mark.parametrize(
+    ("state", "qdel_code", "status"),
+    [("Eqw", 0, "failed"), ("Eqw", 1, "running"), ("qw", 0, "running")],
+)
+def test_an_sge_job_in_error_is_deleted_before_it_fails(tmp_path, state, qdel_code, status):
+    queue = f"echo '  7 0.5 mglasso me {state} 01/02/2027'; echo ' 77 0.5 other me Eqw 01/02/2027'"
+    qstat = f'if [ "$1" = -j ]; then echo "job_number: 7"; else {queue}; fi'
+    qdel = f'echo "deleted job $1" | tee deleted; exit {qdel_code}'
+    assert status_given(tmp_path, "sge", qstat=qstat, qdel=qdel) == status
+    assert (tmp_path / "deleted").exists() == (state == "Eqw")
 
 
 def test_requests_grow_with_the_data_and_double_on_a_retry(tmp_path):
