@@ -1,0 +1,176 @@
+"""Finding the samples that would mislead a fit: failed runs, wild outliers and near copies.
+
+Files and arrays from Python go through the same rules, so this module needs only NumPy.
+"""
+
+import numpy as np
+
+_MOST_COLUMNS = 256  # enough to judge a sample by
+_FEWEST_ROWS = 8
+_FEWEST_UNSEEN = 3  # variables that take a flat row's value in no other row
+_WILD = (2.5, 8)  # times the distance that 85% of a group stay within: more with heavier tails
+_LEAST_WILD = 3.0  # mean absolute deviations
+_MOST_COPIES = 12  # of one sample
+# A copy's distance, relative to that of the nearest other subject, and how often chance may give so
+# small a one. Where a quarter of the rows have copies, each needs less evidence.
+_LONE_COPY_RATIO, _LONE_COPY_CHANCE = 0.5, 1e-3
+_COMMON_COPY_RATIO, _COMMON_COPY_CHANCE = 0.75, 0.05
+_ROWS_AT_ONCE = 256
+
+
+def failed_rows(values: np.ndarray) -> np.ndarray:
+    """Flag the rows that hold one value throughout, as the zeros of a failed run do.
+
+    An empty document, or a questionnaire answered with 3 throughout, is not flagged, since other
+    rows hold that value too.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n, p)
+        Samples in rows, with NaN for a gap.
+
+    Returns
+    -------
+    ndarray of bool, of shape (n,)
+    """
+    level = np.fmin.reduce(values, axis=1)
+    failed = level == np.fmax.reduce(values, axis=1)
+    if not failed.any() or failed.all():
+        return np.zeros(len(values), bool)
+    varied = ~failed[:, None]
+    for value in np.unique(level[failed]):
+        unseen = ~((values == value) & varied).any(axis=0)
+        is_rare = np.mean((values == value).all(axis=1)) < 0.5
+        failed[level == value] &= is_rare and unseen.sum() >= max(_FEWEST_UNSEEN, len(unseen) / 20)
+    return failed
+
+
+def outlying_rows(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:
+    """Flag the rows that failed, or that lie far from their group in a quarter of the variables.
+
+    Far is judged against the group's other rows, so heavy tails alone flag next to none.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n, p)
+        Finite values, with samples in rows.
+    group_index : ndarray of shape (n,)
+        Each row's group, counting from 0.
+
+    Returns
+    -------
+    ndarray of bool, of shape (n,)
+    """
+    values = _some_columns(values)
+    flagged = failed_rows(values)
+    for rows in _groups(group_index, ~flagged):
+        block = values[rows]
+        deviations = abs(block - np.sort(block, axis=0)[len(block) // 2])
+        scale = deviations.mean(axis=0)
+        deviations = np.sort(deviations[:, scale > 0] / scale[scale > 0], axis=1)
+        if (p := deviations.shape[1]) < 2:
+            continue
+        distance = deviations[:, 3 * (p - 1) // 4]
+        ranked = np.sort(np.maximum(distance, deviations.mean(axis=1)))
+        middle, high = ranked[len(rows) // 2], ranked[int(0.85 * (len(rows) - 1))]
+        factor = np.clip((high / max(middle, 1e-9)) ** 3, *_WILD)
+        # With few variables or rows the distances are themselves noisy.
+        flagged[rows] = distance > max(factor * high, _LEAST_WILD) * (1 + 2 / p + 2 / len(rows))
+    return flagged
+
+
+def near_copies(values: np.ndarray, group_index: np.ndarray, probes: int = 32) -> np.ndarray | None:
+    """Number the subjects, taking rows that are near copies of each other for one.
+
+    Copies are rows of one group that lie much closer to each other than to any other row, by more
+    than chance allows, once each variable is standardised.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n, p)
+        Finite values, with samples in rows.
+    group_index : ndarray of shape (n,)
+        Each row's group, counting from 0.
+    probes : int
+        A group is searched in full only if one of this many of its rows has a copy. Copies that
+        escape so are too few to matter to a fit.
+
+    Returns
+    -------
+    ndarray of shape (n,), or None
+        Each row's subject, counting from 0, or None if there are no copies.
+    """
+    values = _some_columns(values)
+    subjects = np.arange(len(values))
+    for rows in _groups(group_index, np.ones(len(values), bool)):
+        subjects[rows] = rows[_first_copies(values[rows], probes)]
+    numbered = np.unique(subjects, return_inverse=True)[1]
+    return None if numbered.max(initial=-1) + 1 == len(values) else numbered
+
+
+def _some_columns(values: np.ndarray) -> np.ndarray:
+    return values[:, :: -(-values.shape[1] // _MOST_COLUMNS)]
+
+
+def _groups(group_index: np.ndarray, usable: np.ndarray) -> list[np.ndarray]:
+    members = (np.flatnonzero(usable & (group_index == l)) for l in np.unique(group_index))
+    return [rows for rows in members if len(rows) >= _FEWEST_ROWS]
+
+
+def _first_copies(block: np.ndarray, probes: int) -> np.ndarray:
+    """For each row, the first of the rows that it is a copy of, itself included."""
+    n, own = len(block), np.arange(len(block))
+    ordered = np.sort(block, axis=0)
+    span = ordered[-1] - ordered[0]
+    if np.count_nonzero(span) < 2:
+        return own
+    scores = (block - ordered[n // 2])[:, span > 0] / span[span > 0]
+    scores = (scores - scores.mean(axis=0)) / scores.std(axis=0)
+    # Rows agree by chance where values are tied, as ratings and zeros are. Such a variable adds to
+    # every distance, by the chance that two values a tenth of the rows apart are equal.
+    lag = max(n // 10, _MOST_COPIES // 2)
+    floor = np.mean(ordered[lag:] == ordered[:-lag], axis=0)[span > 0].sum() + 1e-6
+
+    distances = _nearest(scores, own[:: -(-n // probes)], floor)[1]
+    ratio = _telling_ratio(distances, *scores.shape)
+    if not _copy_counts(distances, ratio).any():
+        return own
+    neighbours, distances = _nearest(scores, own, floor)
+    counts = _copy_counts(distances, ratio)
+    is_copy = np.arange(distances.shape[1]) <= counts[:, None]
+    first = np.minimum(own, neighbours.min(axis=1, where=is_copy, initial=n))
+    return np.where(counts[first] == counts, first, own)
+
+
+def _telling_ratio(distances: np.ndarray, n: int, p: int) -> float:
+    """How small a ratio of successive distances marks the end of a row's copies.
+
+    In d dimensions the first ratio falls below r with chance r to the power d. The later ratios
+    give d (Levina and Bickel, 2004).
+    """
+    steps = np.diff(np.log(distances[:, 2:]), axis=1) * np.arange(2, distances.shape[1] - 1)
+    dimension = min(np.log(2) / max(np.median(steps), 1e-9), p / 2)
+    lenient = min(_COMMON_COPY_RATIO, _COMMON_COPY_CHANCE ** (1 / dimension))
+    if np.count_nonzero(_copy_counts(distances, lenient)) >= max(len(distances) / 4, 6):
+        return lenient
+    return min(_LONE_COPY_RATIO, (_LONE_COPY_CHANCE / n) ** (1 / dimension))
+
+
+def _nearest(scores: np.ndarray, rows: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """The rows' nearest rows and their distances, in order, with the row itself among them."""
+    count = min(max(len(scores) // 5, 3), _MOST_COPIES) + 1
+    norms = np.einsum("ki,ki->k", scores, scores)
+    neighbours, squares = [], []
+    for part in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
+        between = norms[part, None] + norms - 2 * scores[part] @ scores.T
+        near = np.argpartition(between, count - 1, axis=1)[:, :count]
+        near = np.take_along_axis(near, np.take_along_axis(between, near, 1).argsort(axis=1), 1)
+        neighbours.append(near)
+        squares.append(np.take_along_axis(between, near, 1))
+    return np.concatenate(neighbours), np.sqrt(np.concatenate(squares) + floor)
+
+
+def _copy_counts(distances: np.ndarray, ratio: float) -> np.ndarray:
+    """How many other rows come before the last leap in each row's distances, if there is one."""
+    leaps = distances[:, 1:-1] < ratio * distances[:, 2:]
+    return (leaps * np.arange(1, distances.shape[1] - 1)).max(axis=1)
