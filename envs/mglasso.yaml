@@ -4,6 +4,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12.15
+  - anndata=0.13.4
   - geoparse=2.0.4
   - jinja2=3.1.6
   - lazy-loader=0.6
@@ -14,6 +15,7 @@ dependencies:
   - numpy=2.4.6
   - pandas=3.0.6
   - pillow=12.3.0
+  - psutil=7.2.2
   - pyarrow-core=25.0.0
   - python-calamine=0.6.1
   - python-isal=1.8.0
@@ -22,5 +24,6 @@ dependencies:
   - scipy=1.17.1
   - six=1.17.0
   - snowballstemmer=3.1.1
+  - tenacity=9.2.1
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
