@@ -11,20 +11,15 @@ from sklearn.base import clone
 from mglasso.dataset import Dataset
 from mglasso.errors import InputError
 from mglasso.estimation.estimator import MultiplicativeGraphicalLasso
-from mglasso.inference.differences import assess_differences
-from mglasso.inference.intervals import confidence_intervals
+from mglasso.inference.differences import Differences, find_differences
 from mglasso.inference.subsampling import replicate, selection_frequencies
 from mglasso.network import Network
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """What `compare_groups` found."""
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Differences):
+    """What `compare_groups` found. Here `edges` begins with the columns of `network.edges()`."""
 
-    edges: pd.DataFrame  # `network.edges()`, with intervals, p-values and q-values
-    p_value: float  # of the hypothesis that the groups do not differ anywhere
-    permutations: int  # the most that any test used
-    notes: list[str]
     network: Network
 
 
@@ -51,7 +46,7 @@ def compare_groups(
     replications : int, default=0
         If positive, this many half-samples are fitted to give each edge's `selection_frequency`.
     seed : int, default=0
-        Seeds the permutations and the half-samples.
+        Seeds the half-samples, and the jackknife's blocks in large data.
     """
     subject_names = None if subjects is None else _subject_names(subjects, X)
     model = clone(MultiplicativeGraphicalLasso() if estimator is None else estimator)
@@ -66,12 +61,12 @@ def compare_groups(
         group_index=pd.Index(fitted.classes_).get_indexer(np.ravel(y)),
         subjects=subject_names,
     )
-    tests, whole = assess_differences(dataset, network, seed)
-    columns = [network.edges(), confidence_intervals(dataset, network), tests]
+    found = find_differences(dataset, network, seed)
+    columns = [network.edges(), found.edges]
     if replications > 0:
         halves = replicate(dataset, network, ["1/2"], range(replications), seed)
         columns.append(selection_frequencies(halves, network))
-    return Comparison(pd.concat(columns, axis=1), network=network, **whole)
+    return Comparison(**vars(found) | {"edges": pd.concat(columns, axis=1)}, network=network)
 
 
 def _subject_names(subjects: ArrayLike, X: Any) -> list[str]:

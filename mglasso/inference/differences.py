@@ -1,147 +1,361 @@
-"""Permutation tests of whether partial correlations differ between the groups.
+"""What differs between the groups: the network, its variables, its pairs and its edges."""
 
-An edge may be tested as if it had been named in advance only if it was chosen without the labels.
-So the edges of a graph fitted to the pooled samples form one family. The network's other edges
-were chosen with the labels, and are each held against the largest statistic of all other pairs.
-"""
-
-import math
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from mglasso.dataset import Dataset
 from mglasso.errors import InputError
-from mglasso.estimation.fitting import fit_network
-from mglasso.estimation.moments import standardise
-from mglasso.inference.heterogeneity import EdgeStatistics, PairStatistics, heterogeneity
-from mglasso.inference.neighbourhoods import Neighbourhoods, local_correlations
-from mglasso.inference.relabelling import Relabelling
-from mglasso.inference.sequential import Outcome, benjamini_hochberg, exceedances, run_tests
-from mglasso.inference.subjects import subject_index
+from mglasso.files import Archived
+from mglasso.inference import search
+from mglasso.inference.cohort import LEVEL, Cohort, adjust, simes
+from mglasso.inference.pairs import Estimates, direct_links
+from mglasso.inference.search import Tested
+from mglasso.inference.sets import SetTest, assess_set
 from mglasso.network import Network
 
-_POOLED_SHARE = 0.75  # of the false discovery rate; edges outside the pooled graph get the rest
-_FIRST_PERMUTATIONS = 999
+_TABLES = "edges", "nodes", "pairs", "contrasts"
+_SUM_SHARE = 0.8  # of the network test's level; the best pair and direct link split the rest
+_FEW_SUBJECTS = 15
+
+INTERVAL_METHODS = (
+    "The direct link between two variables was estimated in each group as their correlation after "
+    "regressing both on the neighbours of either in the network. Its 95% confidence interval "
+    "applies Student's t to Fisher's z, with a jackknife variance that was never taken to be less "
+    "than the normal-theory variance, and does not allow for the selection of edges."
+)
+
+
+@dataclass(frozen=True)
+class Differences(Archived):
+    """The tests at all four levels. docs/inference.md explains the tables' columns."""
+
+    edges: pd.DataFrame  # more columns for the rows of `Network.edges()`
+    nodes: pd.DataFrame
+    pairs: pd.DataFrame
+    contrasts: pd.DataFrame  # has rows only with three groups or more
+    summary: dict[str, Any]  # the test of the whole network, and counts of findings
+    notes: list[str] = field(default_factory=list)  # cautions for the reader, in sentences
+    methods: list[str] = field(default_factory=list)  # sentences for a paper
+
+    @property
+    def p_value(self) -> float:
+        """Of the hypothesis that all groups have the same correlations."""
+        return self.summary["p_value"]
+
+    @property
+    def effect(self) -> float:
+        """The root mean square difference between two groups' correlations, less noise."""
+        return self.summary.get("effect", np.nan)
+
+    def _packed(self) -> dict[str, Any]:
+        """Each column is an array. Text is stored as positions in a list of its distinct values."""
+        parts: dict[str, Any] = {
+            name: getattr(self, name) for name in ("summary", "notes", "methods")
+        }
+        for name in _TABLES:
+            parts[name] = []
+            for k, (title, column) in enumerate(getattr(self, name).items()):
+                is_text = not pd.api.types.is_numeric_dtype(column)
+                cells, texts = pd.factorize(column) if is_text else (column, ())
+                parts[name].append((title, list(texts) if is_text else None))
+                parts[f"{name}{k}"] = np.asarray(cells)
+        return parts
+
+    @classmethod
+    def _unpacked(cls, parts: dict[str, Any]) -> Self:
+        if "network_test" in parts:  # format 1, which tested only the edges and the network
+            whole, empty = parts["network_test"], pd.DataFrame()
+            edges, notes = pd.DataFrame(parts["table"]), whole.pop("notes")
+            return cls(edges, empty, empty, empty, whole, notes, parts["methods"])
+        for name in _TABLES:
+            columns = {}
+            for k, (title, texts) in enumerate(parts[name]):
+                cells = parts.pop(f"{name}{k}")
+                columns[title] = cells if texts is None else pd.Index(texts, dtype=str)[cells]
+            parts[name] = pd.DataFrame(columns)
+        return cls(**parts)
+
+
+def find_differences(dataset: Dataset, network: Network, seed: int = 0) -> Differences:
+    """Test whether the groups differ, and in which variables, correlations and direct links.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        Two groups or more.
+    network : Network
+        Fitted to `dataset`.
+    seed : int, default=0
+        Matters only where there are too many subjects to leave out one at a time.
+    """
+    if len(dataset.groups) < 2:
+        raise InputError("A test of differences needs at least two groups.")
+    cohort, edges = Cohort.of(dataset, seed), len(network.pairs[0])
+    sums = assess_set(cohort, np.arange(len(network.variables)), variables=True)
+    links = search.search_direct_links(cohort, network.pairs)
+    shown = np.flatnonzero((np.arange(len(links.i)) < edges) | (links.q_values <= LEVEL))
+    pairs = search.search_correlations(cohort, (links.i[shown], links.j[shown]))
+    listed = np.flatnonzero((np.arange(len(pairs.i)) < len(shown)) | (pairs.q_values <= LEVEL))
+    by_contrast = _network_p_values(sums, pairs, links)
+
+    edge_table = _intervals(links.estimates[:edges], network.groups).assign(
+        p_value=links.estimates.p_values[:edges], q_value=links.q_values[:edges]
+    )
+    nodes = describe_nodes(network, dataset.modules).assign(
+        effect=sums.variable_effects,
+        p_value=sums.variable_p_values,
+        q_value=adjust(sums.variable_p_values),
+    )
+    contrasts = _Contrasts(cohort, network)
+    whole = contrasts.rows(
+        "network", [""], [""], sums.contrast_effects, by_contrast, adjust(by_contrast)
+    )
+    levels = (
+        [
+            whole,
+            contrasts.of_variables(sums, nodes["q_value"].to_numpy()),
+            contrasts.of_pairs("pair", pairs, listed),
+            contrasts.of_pairs("edge", links, shown),
+        ]
+        if len(whole) > 1
+        else [whole[:0]]
+    )
+    differing = {
+        "variables": nodes["q_value"],
+        "pairs": pairs.q_values,
+        "edges": edge_table["q_value"],
+        "other_direct_links": links.q_values[edges:],
+    }
+    summary = {
+        "p_value": float(simes(by_contrast)),
+        "effect": sums.effect,
+        "groups": network.groups,
+        "sample_sizes": dataset.sample_sizes.tolist(),
+        "contrasts": whole.rename(columns={"difference": "effect"})
+        .fillna({"effect": 0.0})[["group_a", "group_b", "effect", "p_value", "q_value"]]
+        .to_dict("records"),
+        "differing": {name: int(np.sum(q <= LEVEL)) for name, q in differing.items()},
+        "tested": {"variables": len(nodes), "pairs": pairs.total, "edges": edges},
+    }
+    return Differences(
+        edge_table,
+        nodes,
+        _pair_table(network, pairs, listed, links),
+        pd.concat(levels, ignore_index=True),
+        summary,
+        _notes(dataset, cohort, pairs, links.estimates[:edges]),
+        _methods(dataset, network, pairs, links),
+    )
+
+
+def confidence_intervals(dataset: Dataset, network: Network) -> pd.DataFrame:
+    """Return each edge's direct link in each group, with its 95% interval.
+
+    Parameters
+    ----------
+    dataset : Dataset
+    network : Network
+        Fitted to `dataset`.
+    """
+    i, j = network.pairs
+    graph = search.adjacency(network.pairs, len(network.variables))
+    return _intervals(direct_links(Cohort.of(dataset), i, j, graph), network.groups)
+
+
+def describe_nodes(network: Network, modules: Mapping[str, str]) -> pd.DataFrame:
+    """Return each variable's module, its number of edges, and their summed strength in each group.
+
+    Parameters
+    ----------
+    network : Network
+    modules : mapping from a variable to its module's name
+        It may leave variables out.
+    """
+    p, ends = len(network.variables), np.concatenate(network.pairs)
+    strengths = {
+        f"strength_{group}": np.bincount(ends, np.tile(np.abs(row), 2), p).astype(float)
+        for group, row in zip(network.groups, network.edge_strengths, strict=True)
+    }
+    return pd.DataFrame(
+        {
+            "variable": network.variables,
+            "module": [modules.get(name, "") for name in network.variables],
+            "degree": np.bincount(ends, minlength=p),
+            **strengths,
+        }
+    )
+
+
+def _intervals(links: Estimates, groups: list[str]) -> pd.DataFrame:
+    columns = {}
+    for group, estimate, low, high in zip(groups, links.estimate, *links.interval(), strict=True):
+        columns |= {
+            f"direct_link_{group}": estimate,
+            f"ci_low_{group}": low,
+            f"ci_high_{group}": high,
+        }
+    return pd.DataFrame(columns)
+
+
+def _network_p_values(sums: SetTest, pairs: Tested, links: Tested) -> np.ndarray:
+    """For each contrast. The sum sees many small differences, and the best pair one large one."""
+    best = [
+        [adjust(row, t.total).min(initial=1) for row in t.weighted_contrast_p_values]
+        for t in (pairs, links)
+    ]
+    of_best = np.min(best, axis=0) * len(best) / (1 - _SUM_SHARE)
+    return np.minimum(np.minimum(sums.contrast_p_values / _SUM_SHARE, of_best), 1)
+
+
+def _names(network: Network, columns: np.ndarray) -> pd.Index:
+    return pd.Index(network.variables, dtype=str)[columns]
+
+
+def _pair_table(network: Network, pairs: Tested, listed: np.ndarray, links: Tested) -> pd.DataFrame:
+    i, j, p = pairs.i[listed], pairs.j[listed], len(network.variables)
+    link = pd.Index(links.i * p + links.j).get_indexer(pd.Index(i * p + j))
+
+    def direct(values: np.ndarray, if_passed_over: float) -> np.ndarray:
+        return np.append(values, if_passed_over)[link]
+
+    groups, ordinary = list(enumerate(network.groups)), pairs.estimates[listed]
+    columns = {
+        "source": _names(network, i),
+        "target": _names(network, j),
+        **{f"correlation_{group}": ordinary.estimate[l] for l, group in groups},
+        "p_value": ordinary.p_values,
+        "q_value": pairs.q_values[listed],
+        "is_edge": listed < len(network.pairs[0]),
+        **{f"direct_link_{g}": direct(links.estimates.estimate[l], np.nan) for l, g in groups},
+        "direct_p_value": direct(links.estimates.p_values, 1),
+        "direct_q_value": direct(links.q_values, 1),
+    }
+    return pd.DataFrame(columns).sort_values("p_value", kind="stable", ignore_index=True)
+
+
+class _Contrasts:
+    """Lays out results of shape (contrasts, items) with a row for each item and contrast."""
+
+    def __init__(self, cohort: Cohort, network: Network) -> None:
+        self._a, self._b = np.transpose(cohort.contrasts)
+        self._network = network
+
+    def of_variables(self, sums: SetTest, overall: np.ndarray) -> pd.DataFrame:
+        names, p_values = self._network.variables, sums.variable_contrast_p_values
+        effects = sums.variable_contrast_effects
+        return self.rows(
+            "variable",
+            names,
+            [""] * len(names),
+            effects,
+            p_values,
+            np.maximum(adjust(p_values), overall),
+        )
+
+    def of_pairs(self, level: str, tested: Tested, chosen: np.ndarray) -> pd.DataFrame:
+        q_values = adjust(tested.weighted_contrast_p_values, tested.total * len(self._a))
+        estimates = tested.estimates[chosen]
+        return self.rows(
+            level,
+            _names(self._network, tested.i[chosen]),
+            _names(self._network, tested.j[chosen]),
+            estimates.estimate[self._a] - estimates.estimate[self._b],
+            estimates.contrast_p_values,
+            np.fmax(np.maximum(q_values, tested.q_values)[:, chosen], estimates.contrast_p_values),
+        )
+
+    def rows(self, level: str, source: Any, target: Any, *figures: np.ndarray) -> pd.DataFrame:
+        difference, p_value, q_value = (np.ravel(figure, order="F") for figure in figures)
+        groups = pd.Index(self._network.groups, dtype=str)
+        return pd.DataFrame(
+            {
+                "level": level,
+                "source": pd.Index(source, dtype=str).repeat(len(self._a)),
+                "target": pd.Index(target, dtype=str).repeat(len(self._a)),
+                "group_a": groups[np.tile(self._a, len(source))],
+                "group_b": groups[np.tile(self._b, len(source))],
+                "difference": difference,
+                "p_value": np.nan_to_num(p_value, nan=1),
+                "q_value": q_value,
+            }
+        )
+
+
+def _notes(dataset: Dataset, cohort: Cohort, pairs: Tested, edges: Estimates) -> list[str]:
+    notes = []
+    for name, group, links in zip(dataset.groups, cohort.groups, edges.estimate, strict=True):
+        subjects = len(np.unique(group.subjects))
+        if subjects < _FEW_SUBJECTS:
+            notes.append(
+                f"Group '{name}' has only {subjects} independent sample{'s' * (subjects != 1)}, so "
+                "a large q-value is no evidence that it is like the others."
+            )
+        if unknown := np.count_nonzero(np.isnan(links)):
+            notes.append(
+                f"In group '{name}', {unknown:,} of the {len(links):,} edges have no direct link "
+                "to estimate or test: a variable is constant there or fixed by its neighbours, "
+                "or there are too few samples for so many neighbours."
+            )
+    if search.PAIRS_PER_VARIABLE * len(dataset.variables) <= len(pairs.i) < pairs.total:
+        notes.append(
+            f"Only the {len(pairs.i):,} most promising of the {pairs.total:,} pairs were tested in "
+            "full, so more correlations may differ than are listed."
+        )
+    return notes
+
+
+def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -> list[str]:
+    likely = search.likely_links(len(network.pairs[0]), len(network.variables))
+    sentences = [
+        INTERVAL_METHODS,
+        "Ordinary correlations were computed from normal scores of the ranks within each group.",
+        "For each pair of variables, the correlation and the direct link were each compared "
+        "between groups by Welch's t-test on Fisher's z with those jackknife variances.",
+        f"The false discovery rate of correlations was controlled over all {pairs.total:,} pairs "
+        "by the Benjamini–Hochberg procedure.",
+        "That of direct links was controlled over the same pairs by the weighted "
+        f"Benjamini–Hochberg procedure, with {search.LIKELY_SHARE:.0%} of the weight spread over "
+        f"the {likely:,} pairs whose precision-weighted mean link was the most standard errors "
+        "from zero, and the rest over all pairs.",
+    ]
+    if min(len(pairs.i), len(links.i)) < pairs.total:
+        sentences.append(
+            f"A preliminary ranking chose {len(pairs.i):,} correlations and {len(links.i):,} "
+            "direct links for these tests, and the others were counted with p = 1."
+        )
+    sentences += [
+        "Each variable was tested by the sum of squared differences in its correlations with all "
+        "others, against a three-cumulant approximation to the Gaussian multiplier bootstrap of "
+        "jackknife values, with Benjamini–Hochberg adjustment over the variables.",
+        "The whole network was tested by that sum over all pairs, with random signs as weights, "
+        "combined with the least q-values of the correlations and of the direct links by a "
+        f"weighted Bonferroni rule ({_SUM_SHARE:.0%} of the level to the sum, and "
+        f"{(1 - _SUM_SHARE) / 2:.0%} to each of the others).",
+        "Its effect size is the root mean square difference between the groups' correlations, "
+        "after subtracting their sampling variance.",
+    ]
+    if len(dataset.groups) > 2:
+        sentences.append(
+            "Every two groups were compared, and their p-values were combined by Simes' method. "
+            "The contrasts of each level were adjusted together, and none was given a smaller "
+            "q-value than the test across all groups."
+        )
+    if dataset.subjects is not None:
+        sentences.append(
+            "The jackknife treated each subject's samples as one cluster, across groups too."
+        )
+    if dataset.spent.any():
+        sentences.append("All variances allow for the degrees of freedom spent on covariates.")
+    return sentences
 
 
 def assess_differences(
     dataset: Dataset, network: Network, seed: int = 0
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Return each edge's `p_value` and `q_value`, and the test of the network as a whole.
-
-    The latter has `p_value`, the most `permutations` that any test used, and `notes`.
-    """
-    if len(dataset.groups) < 2:
-        raise InputError("A test of differences needs at least two groups.")
-    values = _standardised_within_groups(dataset)
-    pooled = fit_network([values], subjects=[subject_index(dataset)], spent=dataset.spent.sum())
-    regressions = Neighbourhoods(values, pooled)
-    relabelling = Relabelling(dataset, seed)
-    ceilings = _ceilings(dataset, network)
-
-    inside = pooled.pairs
-    outside = np.nonzero(np.triu(network.precision.any(axis=0) & (pooled.precision[0] == 0)))
-    edge_statistics = EdgeStatistics(regressions, relabelling, inside)
-    first, p_of_sum = _test_pooled_edges(
-        edge_statistics, ceilings[inside], _excess(dataset, pooled)
-    )
-    second = _test_other_edges(PairStatistics(regressions, relabelling), outside, ceilings[outside])
-
-    results = np.ones((*ceilings.shape, 2))
-    for pairs, outcome in ((inside, first), (outside, second)):
-        results[pairs] = np.column_stack([outcome.p_values, outcome.q_values])
-    p_values, q_values = results[network.pairs].T
-    return pd.DataFrame({"p_value": p_values, "q_value": q_values}), {
-        # The sum sees many small differences, and the least q-value a single large one.
-        "p_value": min(1.0, 2 * float(q_values.min(initial=p_of_sum))),
-        "permutations": max(_FIRST_PERMUTATIONS, first.permutations, second.permutations),
-        "notes": _notes(dataset, relabelling, len(inside[0]), len(outside[0])),
-    }
-
-
-def _standardised_within_groups(dataset: Dataset) -> np.ndarray:
-    values = np.empty(dataset.values.shape)
-    for l, block in enumerate(dataset.blocks()):
-        values[dataset.group_index == l] = standardise(block)
-    return values
-
-
-def _ceilings(dataset: Dataset, network: Network) -> np.ndarray:
-    """The (p, p) statistics from each group's own regressions, which cap the observed ones.
-
-    Pooled regressions can make an equal edge look different when a neighbouring edge differs, and
-    so can heavier tails in one group. A pair outside the network has a ceiling of 0, so p = 1.
-    """
-    local = local_correlations(dataset, network)
-    ceilings = np.zeros(network.precision.shape[1:])
-    ceilings[network.pairs] = heterogeneity(local.correlation, 1 / local.variance)
-    return ceilings
-
-
-def _excess(dataset: Dataset, pooled: Network) -> float:
-    """How many times its null mean the summed statistic is, by each group's own variances.
-
-    This caps the observed sum, which heavier tails in a small group would otherwise inflate. A
-    slight shortfall in every variance adds up over the edges, hence the cautious ones.
-    """
-    local = local_correlations(dataset, pooled)
-    freedom = np.maximum(np.isfinite(local.variance).sum(axis=0) - 1, 0).sum()
-    return heterogeneity(local.correlation, 1 / local.cautious_variance).sum() / max(freedom, 1)
-
-
-def _test_pooled_edges(
-    statistics: EdgeStatistics, ceilings: np.ndarray, excess: float
-) -> tuple[Outcome, float]:
-    """Test each edge of the pooled graph, and the sum of their statistics."""
-    observed = statistics.observed()
-    first = statistics.permuted(np.arange(len(observed)), range(_FIRST_PERMUTATIONS))
-    sums = first.sum(axis=1)
-    p_of_sum = (exceedances(sums, min(observed.sum(), excess * sums.mean())) + 1) / (len(sums) + 1)
-    outcome = run_tests(
-        np.minimum(observed, ceilings),
-        lambda tests, batch: statistics.permuted(tests, batch) if batch.start else first,
-        lambda p_values: benjamini_hochberg(p_values) / _POOLED_SHARE,
-        first=_FIRST_PERMUTATIONS,
-        most=max(20_000, math.ceil(len(observed) / (_POOLED_SHARE * 0.01))),  # lets q reach 0.01
-    )
-    return outcome, float(p_of_sum)
-
-
-def _test_other_edges(
-    statistics: PairStatistics, edges: tuple[np.ndarray, ...], ceilings: np.ndarray
-) -> Outcome:
-    """Hold each edge against the largest statistic of all pairs outside the pooled graph."""
-    # A permutation costs as much as a covariance matrix, so large data get fewer.
-    affordable = int(5e11 // statistics.cost)
-    return run_tests(
-        np.minimum(statistics.observed()[edges], ceilings),
-        lambda _, batch: statistics.largest(batch)[:, None],
-        lambda p_values: p_values / (1 - _POOLED_SHARE),
-        first=24,
-        most=min(max(199, affordable), 1999),
-    )
-
-
-def _notes(dataset: Dataset, relabelling: Relabelling, inside: int, outside: int) -> list[str]:
-    notes = []
-    if dataset.subjects is not None:
-        notes.append(
-            "Labels were permuted within subjects that are in several groups, "
-            "and among whole subjects otherwise."
-        )
-    if outside:
-        notes.append(
-            f"Edges that the pooled graph lacks ({outside} here) have p-values that are "
-            "corrected for all pairs of variables."
-        )
-    if not inside + outside:
-        notes.append("No edge was found, with the groups apart or pooled, so none could be tested.")
-    # Swapping two groups whole gives the same statistic, hence the 2.
-    elif relabelling.log_distinct() < math.log(2 * max(inside, 1) / (0.05 * _POOLED_SHARE)):
-        notes.append(
-            "These samples can be relabelled in too few ways for a lone differing edge to reach "
-            "q ≤ 0.05, so a large q-value is no evidence that the groups are alike."
-        )
-    return notes
+    found = find_differences(dataset, network, seed)
+    whole = {"p_value": found.p_value, "permutations": 0, "notes": found.notes}
+    return found.edges[["p_value", "q_value"]], whole

@@ -1,0 +1,112 @@
+"""The samples as every test reads them, and the rules for making many tests at once."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from mglasso.dataset import Dataset
+from mglasso.estimation.moments import standardise
+
+LEVEL = 0.05  # the false discovery rate at which a difference counts as found
+
+
+@dataclass(frozen=True)
+class Group:
+    """One group's samples, in the order of their subjects.
+
+    Both tables are (p, n). Each row has mean 0 and norm 1, or is all 0 for a constant.
+    """
+
+    values: np.ndarray
+    scores: np.ndarray  # normal scores of the values' ranks
+    untied: np.ndarray  # (p,): the samples of each variable, with its commonest value counted once
+    subjects: np.ndarray  # ascending, and numbered alike in all groups
+    spent: float  # degrees of freedom that went on covariates
+
+    @property
+    def size(self) -> int:
+        return len(self.subjects)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """A data set that is prepared once for any number of tests."""
+
+    groups: list[Group]
+    seed: int
+
+    @classmethod
+    def of(cls, dataset: Dataset, seed: int = 0) -> Self:
+        """Standardise and rank the variables within each group.
+
+        Parameters
+        ----------
+        dataset : Dataset
+        seed : int, default=0
+            Decides which subjects share a block, where there are too many to leave out singly.
+        """
+        subject, groups = dataset.subject_index, []
+        for l, spent in enumerate(dataset.spent):
+            rows = np.flatnonzero(dataset.group_index == l)
+            rows = rows[np.argsort(subject[rows], kind="stable")]
+            values = _unit_rows(dataset.values[rows])
+            scores, untied = _normal_scores(values)
+            groups.append(Group(values, _unit_rows(scores.T), untied, subject[rows], float(spent)))
+        return cls(groups, seed)
+
+    @property
+    def contrasts(self) -> list[tuple[int, int]]:
+        """Every two groups, by position."""
+        return list(combinations(range(len(self.groups)), 2))
+
+
+def _unit_rows(block: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(standardise(block).T) / np.sqrt(len(block))
+
+
+def _normal_scores(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Van der Waerden's scores, where ties share their mean rank, and each row's untied samples."""
+    n, order = rows.shape[1], np.argsort(rows, axis=1)
+    ordered = np.take_along_axis(rows, order, axis=1)
+    starts = np.flatnonzero(np.diff(ordered, axis=1, prepend=-np.inf))
+    ties = np.diff(starts, append=rows.size)
+    of_half_rank = ndtri(np.arange(2 * n + 1) / (2 * n + 2))
+    in_order = np.repeat(of_half_rank[2 * (starts % n) + ties + 1], ties).reshape(rows.shape)
+    scores = np.empty_like(rows)
+    np.put_along_axis(scores, order, in_order, axis=1)
+    return scores, n + 1 - np.maximum.reduceat(ties, np.flatnonzero(starts % n == 0))
+
+
+def adjust(p_values: np.ndarray, tests: int | None = None) -> np.ndarray:
+    """Benjamini and Hochberg's q-values.
+
+    Parameters
+    ----------
+    p_values : array of any shape
+        NaN counts as 1.
+    tests : int, optional
+        The number of hypotheses, if more than were tested. The others count with p = 1.
+    """
+    flat = np.nan_to_num(np.ravel(p_values), nan=1)
+    order = np.argsort(flat)[::-1]
+    scaled = flat[order] * (tests or len(flat)) / np.arange(len(flat), 0, -1)
+    q_values = np.empty(len(flat))
+    q_values[order] = np.minimum(np.minimum.accumulate(scaled), 1)
+    return q_values.reshape(np.shape(p_values))
+
+
+def simes(p_values: np.ndarray) -> np.ndarray:
+    """Combine contrasts into the test that any two groups differ.
+
+    Parameters
+    ----------
+    p_values : array of shape (n_contrasts, ...)
+        NaN marks a contrast that cannot be tested. It is not counted.
+    """
+    ordered = np.sort(p_values, axis=0).T
+    tested = np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True)
+    scaled = ordered * tested / np.arange(1, len(p_values) + 1)
+    return np.fmin.reduce(scaled, axis=-1, initial=1.0).T

@@ -1,0 +1,150 @@
+"""Testing all pairs of variables, without computing or holding a test for each.
+
+A quick statistic ranks the pairs, and the full tests go down that ranking for as long as they find
+differences. Every pair that is passed over counts with p = 1, so the ranking can cost power but
+cannot add false discoveries, although it sees the labels.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mglasso.inference.cohort import LEVEL, Cohort, adjust
+from mglasso.inference.pairs import Estimates, correlations, direct_links, fisher_z, unexplained
+
+PAIRS_PER_VARIABLE = 100  # the most that are tested in full, which is all of them up to p = 201
+LIKELY_SHARE = 0.5  # of the false discovery rate of direct links, kept for the likeliest pairs
+LIKELY = 1.5, 5
+_FIRST_ROUND = 2_000
+_CELLS_AT_ONCE = 2**20
+
+Pairs = tuple[np.ndarray, ...]
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The pairs that were tested in full, with those that were asked for first."""
+
+    i: np.ndarray
+    j: np.ndarray
+    estimates: Estimates
+    weights: np.ndarray | float  # each one's share of the error rate, averaging 1 over all pairs
+    total: int  # the pairs that there are
+
+    @cached_property
+    def q_values(self) -> np.ndarray:
+        p_values = self.estimates.p_values
+        return np.maximum(adjust(p_values / self.weights, self.total), p_values)
+
+    @property
+    def weighted_contrast_p_values(self) -> np.ndarray:
+        return self.estimates.contrast_p_values / self.weights
+
+
+def search_correlations(cohort: Cohort, wanted: Pairs) -> Tested:
+    """Test every pair's correlation.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    wanted : two arrays of columns, the first below the second
+        Pairs to test in full, whatever their rank.
+    """
+    sizes = _sizes(cohort)
+
+    def largest_contrast(z: list[np.ndarray]) -> np.ndarray:
+        varies = [group != 0 for group in z]
+        each = (
+            (z[a] - z[b]) ** 2 * (varies[a] & varies[b]) / (1 / sizes[a] + 1 / sizes[b])
+            for a, b in cohort.contrasts
+        )
+        return np.maximum.reduce(list(each))
+
+    ranked = _ranked([group.scores for group in cohort.groups], largest_contrast, wanted)
+    return _in_rounds(
+        cohort, ranked, len(wanted[0]), lambda i, j: correlations(cohort, i, j), lambda _: 1.0
+    )
+
+
+def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
+    """Test every pair's direct link, beginning with the network's edges.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    edges : two arrays of columns, the first below the second
+    """
+    sizes, graph = _sizes(cohort), adjacency(edges, len(cohort.groups[0].values))
+    total = math.comb(graph.shape[0], 2)
+    likely = likely_links(len(edges[0]), graph.shape[0])
+
+    def weights(estimates: Estimates) -> np.ndarray:
+        # Where the groups are alike, their precision-weighted mean is independent of their
+        # differences. Membership of the network is not: an edge may be there for differing.
+        by_strength = np.argsort(-np.abs(estimates.common()[1]), kind="stable")
+        shares = np.full(len(by_strength), 1 - LIKELY_SHARE)
+        shares[by_strength[:likely]] += LIKELY_SHARE * total / max(likely, 1)
+        return shares
+
+    residuals = [unexplained(group, graph) for group in cohort.groups]
+    ranked = _ranked(residuals, lambda z: sum(map(np.multiply, sizes, map(np.square, z))), edges)
+    return _in_rounds(
+        cohort, ranked, 4 * likely, lambda i, j: direct_links(cohort, i, j, graph), weights
+    )
+
+
+def likely_links(edges: int, variables: int) -> int:
+    """How many of the pairs with the strongest mean link get the larger weight."""
+    return min(int(LIKELY[0] * edges) + LIKELY[1], math.comb(variables, 2))
+
+
+def adjacency(edges: Pairs, variables: int) -> sparse.csr_array:
+    upper = sparse.csr_array((np.ones(len(edges[0]), bool), edges), shape=(variables, variables))
+    return upper + upper.T
+
+
+def _sizes(cohort: Cohort) -> list[float]:
+    return [max(group.size - group.spent - 3, 1.0) for group in cohort.groups]
+
+
+def _ranked(
+    tables: list[np.ndarray], statistic: Callable[[list[np.ndarray]], np.ndarray], first: Pairs
+) -> Pairs:
+    """The `first` pairs, then the best others by a statistic of each table's Fisher's z."""
+    tables = [table.astype(np.float32) for table in tables]
+    p = len(tables[0])
+    most, step = PAIRS_PER_VARIABLE * p, max(_CELLS_AT_ONCE // p, 1)
+    cells, scores, least = np.empty(0, int), np.empty(0, np.float32), 0.0
+    for start in range(0, p, step):
+        block = statistic([fisher_z(t[start : start + step] @ t[start:].T) for t in tables])
+        i, j = np.nonzero(np.triu(block >= least, k=1))
+        cells = np.append(cells, (i + start) * p + j + start)
+        scores = np.append(scores, block[i, j])
+        if len(cells) > most:
+            best = np.argpartition(scores, -most)[-most:]
+            cells, scores, least = cells[best], scores[best], scores[best[0]]
+    cells, leading = cells[np.argsort(-scores, kind="stable")], first[0].astype(int) * p + first[1]
+    return np.divmod(np.append(leading, cells[~np.isin(cells, leading)]), p)
+
+
+def _in_rounds(
+    cohort: Cohort,
+    ranked: Pairs,
+    at_least: int,
+    estimate: Callable[[np.ndarray, np.ndarray], Estimates],
+    weigh: Callable[[Estimates], np.ndarray | float],
+) -> Tested:
+    """Double the pairs tested until the later half of them holds no difference."""
+    (i, j), total = ranked, math.comb(len(cohort.groups[0].values), 2)
+    parts, start, stop = [], 0, at_least + _FIRST_ROUND
+    while True:
+        parts.append(estimate(i[start:stop], j[start:stop]))
+        estimates = Estimates.joined(parts)
+        tested = Tested(i[:stop], j[:stop], estimates, weigh(estimates), total)
+        if stop >= len(i) or tested.q_values[stop // 2 :].min() > LEVEL:
+            return tested
+        start, stop = stop, 2 * stop
