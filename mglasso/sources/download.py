@@ -9,18 +9,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
-
-import requests
-import tenacity
-from tqdm import tqdm
-from urllib3.exceptions import LocationValueError, ReadTimeoutError
 
 from mglasso.errors import InputError
 from mglasso.files import atomic
 from mglasso.sources.inputs import addresses
 from mglasso.sources.reading import check_size, edges, is_gzipped
+
+# Every job imports this module and few download, so the network's libraries load on first use.
+if TYPE_CHECKING:
+    import requests
 
 TIMEOUTS = (4.0, 30.0)  # seconds to connect, and of silence
 RETRY_WAITS = (1.0, 2.0, 4.0)  # their sum is how long it takes to fail with no network
@@ -167,6 +166,8 @@ def fetch(download: Download, destination: Path, mirror: str | None = None) -> N
     mirror : str, optional
         A folder or base address that holds the file under its upstream name.
     """
+    import tenacity
+
     faults: dict[str | Path, _Fault] = {}
 
     def try_sources() -> bool:
@@ -251,6 +252,9 @@ def _confirm_whole(address: str, scratch: Path, download: Download) -> None:
 
 def _request(address: str, scratch: Path, download: Download) -> bool:
     """Save the reply, and return whether the server marked where it ends."""
+    import requests
+    from urllib3.exceptions import LocationValueError
+
     time.sleep(download.pause)
     try:
         with requests.get(address, stream=True, timeout=TIMEOUTS) as reply:
@@ -262,6 +266,9 @@ def _request(address: str, scratch: Path, download: Download) -> bool:
 
 
 def _explain(error: Exception) -> _Fault:
+    import requests
+    from urllib3.exceptions import ReadTimeoutError
+
     cause = error.args[0] if error.args else None
     if isinstance(cause, ReadTimeoutError):
         return _Fault(f"the server stalled for {TIMEOUTS[1]:g} s")
@@ -278,7 +285,7 @@ def _explain(error: Exception) -> _Fault:
     return _Fault(f"the request failed ({type(error).__name__})", passing=False, status=None)
 
 
-def _check_status(reply: requests.Response, download: Download) -> None:
+def _check_status(reply: "requests.Response", download: Download) -> None:
     if (status := reply.status_code) != 200:
         wait = reply.headers.get("Retry-After", "")
         raise _Fault(
@@ -289,7 +296,9 @@ def _check_status(reply: requests.Response, download: Download) -> None:
         )
 
 
-def _save(reply: requests.Response, scratch: Path, name: str) -> None:
+def _save(reply: "requests.Response", scratch: Path, name: str) -> None:
+    from tqdm import tqdm
+
     length = reply.headers.get("Content-Length", "")
     total = int(length) if length.isdecimal() else 0
     check_size(name, total)
