@@ -1,124 +1,321 @@
-"""The rules for missing values and for constant or duplicated variables."""
+"""Which samples and variables can be used, and their finished values."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mglasso.dataset import Change
+from mglasso.dataset import Change, Components
 from mglasso.errors import InputError
+from mglasso.quality import outlying_rows
+from mglasso.sources.covariates import Adjustment
 from mglasso.sources.design import Design
-from mglasso.sources.measurements import Journal, Measurements
+from mglasso.sources.gaps import MOST_MISSING, empty_samples, fill_gaps
+from mglasso.sources.inputs import Entry
+from mglasso.sources.measurements import (
+    Journal,
+    Measurements,
+    by_group,
+    centred,
+    is_constant,
+    row_means,
+    row_medians,
+    spaced,
+)
 from mglasso.sources.names import listing
-from mglasso.sources.transforms import adjust, centred, row_means
+from mglasso.sources.transforms import FEW_READS, Scaled
 
-MAX_VARIABLES = 10_000
-_MOST_MISSING_IN_SAMPLE = 0.5
-_MOST_MISSING_IN_GROUP = 0.2
-_ARRAYS_PER_FIT = 8
-_ROUNDING = 1e-12  # relative to a variable's size
+Faults = dict[int, str]  # why each unusable row is so
+
+_VARIABLES_TO_JUDGE_BY = 256
+_VARIABLES_TO_DRAW_BY = 1000
+_EXPLAINED = 1e-6  # of a variable's spread, left by the covariates
+_SUM_ROUNDING = 2e-5  # of a sum's variance, left by its terms
+_SPARE_SAMPLES = 10
 
 
-def check_variable_count(count: int, groups: int, remedy: str) -> None:
-    if count > MAX_VARIABLES:
-        memory = _ARRAYS_PER_FIT * groups * count**2 * 8 / 1e9
-        raise InputError(
-            f"{count:,} variables in {groups} groups would need about {memory:,.0f} GB of memory, "
-            f"and the limit is {MAX_VARIABLES:,} variables. {remedy}"
-        )
+@dataclass(frozen=True)
+class Choice:
+    """How many of the usable variables to keep. None keeps all.
+
+    Parameters
+    ----------
+    first : int or None
+        So many in the data's order.
+    most_variable : int or None
+        So many of those, by variance within groups.
+    """
+
+    first: int | None = None
+    most_variable: int | None = None
+
+    def rows(self, deviations: np.ndarray, faults: Faults) -> np.ndarray:
+        """The rows chosen, with the faulty ones that were passed over on the way."""
+        rows = _head(np.arange(len(deviations)), self.first, faults)
+        if self.most_variable:
+            squares = np.einsum("ik,ik->i", deviations, deviations)
+            ranked = rows[np.argsort(-squares[rows], kind="stable")]
+            rows = np.sort(_head(ranked, self.most_variable, faults))
+        return rows
+
+
+def _head(ranked: np.ndarray, count: int | None, faults: Faults) -> np.ndarray:
+    usable_above = np.cumsum([0, *(row not in faults for row in ranked.tolist())])[:-1]
+    return ranked[usable_above < (count or np.inf)]
+
+
+def _usable(rows: np.ndarray, faults: Faults) -> np.ndarray:
+    return rows[~np.isin(rows, list(faults))]
+
+
+def _outliers(data: Measurements, design: Design, choice: Choice) -> dict[str, str]:
+    """The samples that lie far from their group in the variables to analyse, with that reason."""
+    group_index = design.group_index(data.samples)
+    faults = _gaps(data.values, group_index, design.groups)
+    rows = choice.rows(centred(data.values, group_index), faults)
+    rows = spaced(_usable(rows, faults), _VARIABLES_TO_JUDGE_BY)
+    if not len(rows):
+        return {}
+
+    def flagged(values: np.ndarray) -> np.ndarray:
+        medians = np.array([row_medians(values[:, c]) for c in by_group(group_index)])
+        complete = np.where(np.isnan(values), medians[group_index].T, values)
+        return outlying_rows(complete.T, group_index)
+
+    is_wild = flagged(data.values[rows])
+    if is_wild.any() and design.covariates:  # a small batch lies apart for a known reason
+        adjustment = Adjustment.of(design.covariates_of(data.samples), group_index, Journal())
+        is_wild &= flagged(adjustment.apply(data.values[rows]))
+    reason = "lies far outside its group in many variables"
+    return {data.samples[column]: reason for column in np.flatnonzero(is_wild)}
+
+
+def without_bad_samples(
+    data: Measurements, design: Design, choice: Choice, failed: dict[str, str], screen: bool
+) -> tuple[Measurements, dict[str, str]]:
+    """The sound samples, and the reason for leaving out each of the others.
+
+    Parameters
+    ----------
+    data : Measurements
+        On the scale to analyse.
+    design : Design
+    choice : Choice
+    failed : dict
+        The samples that are known to be bad already, with the reasons.
+    screen : bool
+        Whether outliers are bad.
+    """
+    bad = empty_samples(data) | failed
+    data = data.columns(sample for sample in data.samples if sample not in bad)
+    if screen:
+        bad |= _outliers(data, design, choice)
+    return data.columns(sample for sample in data.samples if sample not in bad), bad
 
 
 def clean(
     data: Measurements,
+    whole: Scaled,
     design: Design,
+    choice: Choice,
+    entry: Entry,
     journal: Journal,
-    first: int | None = None,
-    most_variable: int | None = None,
-) -> Measurements:
-    """Complete, adjusted values of the usable variables, or of the best few of them."""
-    data = _without_empty_samples(data, design, journal)
+) -> tuple[Measurements, np.ndarray]:
+    """Complete, adjusted values of the variables chosen, and each sample's leverage.
+
+    Parameters
+    ----------
+    data : Measurements
+        The sound samples, and the variables to choose from.
+    whole : Scaled
+        The table before any gene set was cut from it.
+    design : Design
+    choice : Choice
+    entry : mapping
+        Its keys hidden_factors and seed are read.
+    journal : Journal
+    """
     group_index = design.group_index(data.samples)
-    faults = _gaps(data.values, group_index, design.groups)
-    faults = _constants(data.values, group_index, design.groups, "constant") | faults
-    if design.covariates:
-        columns = {name: [of[s] for s in data.samples] for name, of in design.covariates.items()}
-        data = adjust(data, columns, group_index, journal)
-        why = "wholly explained by the covariates"
-        faults = _constants(data.values, group_index, design.groups, why) | faults
-    deviations = centred(data.values, group_index)
+    groups = by_group(group_index)
+    constant = np.array([is_constant(data.values.take(columns, axis=1)) for columns in groups])
+    unusable = constant & constant.all(axis=0) if whole.silences else constant
+    faults = _in_group(unusable, design.groups, "constant")
+    faults |= _gaps(data.values, group_index, design.groups)
+
+    adjustment = _adjustment(data, constant, whole, design, entry, journal)
+    adjusted = adjustment.apply(data.values)
+    deviations = centred(adjusted, group_index)
+    if len(adjustment.basis):
+        before, after = (
+            np.array([np.linalg.norm(values.take(columns, axis=1), axis=1) for columns in groups])
+            for values in (centred(data.values, group_index), deviations)
+        )
+        explained = ~constant & (after < _EXPLAINED * before)
+        faults = _in_group(explained, design.groups, "wholly explained by the covariates") | faults
     faults |= _duplicates(deviations, faults, data.variables)
-    rows = _best(np.arange(len(deviations)), first, faults)
-    if most_variable:
-        ranked = rows[np.argsort(-np.linalg.norm(deviations[rows], axis=1), kind="stable")]
-        rows = np.sort(_best(ranked, most_variable, faults))
-    for row in filter(faults.__contains__, rows):
-        journal.drop("variable", [data.variables[row]], faults[row])
-    usable = [row for row in rows if row not in faults]
-    if len(usable) < 2:
+    rows = choice.rows(deviations, faults)
+    del deviations
+    if not whole.is_closed:
+        faults |= _sums(data, _usable(rows, faults), whole.is_logged)
+
+    if faulty := [row for row in rows.tolist() if row in faults]:
+        journal.changes += [Change("variable", data.variables[row], faults[row]) for row in faulty]
+        journal.methods.append(
+            f"Variables that were missing in over {MOST_MISSING:.0%} of a group, constant in one, "
+            f"or a copy or sum of others were left out ({len(faulty):,})."
+        )
+    rows = _usable(rows, faults)
+    if len(rows) < 2:
         dropped = (f"{c.name} ({c.reason})" for c in journal.changes if c.kind == "variable")
         raise InputError(
-            f"A network needs two or more variables, and {len(usable)} can be used. "
+            f"A network needs two or more variables, and {len(rows)} can be used. "
             f"These were left out: {listing(dropped, 10)}."
         )
-    return _filled(data.rows(usable), group_index, journal)
+    data = replace(data, values=adjusted).rows(rows)
+    data = fill_gaps(data, group_index, entry.get("seed") or 0, journal)
+    _silence(data, constant[:, rows], design.groups, group_index, journal)
+    return data, adjustment.leverage
 
 
-def _best(ranked: np.ndarray, count: int | None, faults: dict[int, str]) -> np.ndarray:
-    """The head of the ranking that holds `count` usable variables, with the faulty among them."""
-    usable_above = np.cumsum([0, *(row not in faults for row in ranked)])[:-1]
-    return ranked[usable_above < (count or np.inf)]
+def _adjustment(
+    data: Measurements,
+    constant: np.ndarray,
+    whole: Scaled,
+    design: Design,
+    entry: Entry,
+    journal: Journal,
+) -> Adjustment:
+    covariates, group_index = design.covariates_of(data.samples), design.group_index(data.samples)
+    if whole.offsets:
+        offsets = np.array([whole.offsets[sample] for sample in data.samples])
+        few = data.values < np.log2(FEW_READS) - offsets
+        shares = np.array([few[:, columns].mean(axis=1) for columns in by_group(group_index)])
+        if (shares[~constant] > 0.25).any():
+            covariates["sequencing depth"] = offsets
+    adjustment = Adjustment.of(covariates, group_index, journal)
+    if count := entry.get("hidden_factors"):
+        return adjustment.with_hidden_factors(
+            count, whole.data.columns(data.samples).values, journal
+        )
+    return adjustment
 
 
-def _without_empty_samples(data: Measurements, design: Design, journal: Journal) -> Measurements:
-    missing = np.isnan(data.values)
-    # A variable that most samples lack says nothing about any one of them.
-    missing = missing[missing.mean(axis=1) <= _MOST_MISSING_IN_SAMPLE]
-    is_empty = missing.sum(axis=0) > _MOST_MISSING_IN_SAMPLE * len(missing)
-    empty = {sample for sample, flag in zip(data.samples, is_empty, strict=True) if flag}
-    journal.drop("sample", sorted(empty), "more than half of its values are missing")
-    return data.columns(s for s in data.samples if s not in empty) if empty else data
+def _silence(
+    data: Measurements,
+    silent: np.ndarray,
+    groups: list[str],
+    group_index: np.ndarray,
+    journal: Journal,
+) -> None:
+    """Make genes exactly constant again where they have too few reads, and name them."""
+    for group, columns, flags in zip(groups, by_group(group_index), silent, strict=True):
+        rows = np.flatnonzero(flags)
+        cells = np.ix_(rows, columns)
+        data.values[cells] = row_means(data.values[cells])
+        reason = f"too few reads in {group}"
+        journal.changes += [Change("variable", data.variables[r], reason, "silenced") for r in rows]
+        if len(rows):
+            journal.step(
+                f"Genes with too few reads in {group} ({len(rows):,} of {len(flags):,}) were given "
+                "no edges there, and were not tested there."
+            )
 
 
-def _gaps(values: np.ndarray, group_index: np.ndarray, groups: list[str]) -> dict[int, str]:
-    faults: dict[int, str] = {}
-    for index, group in enumerate(groups):
-        share = np.isnan(values[:, group_index == index]).mean(axis=1)
-        for row in np.flatnonzero(share > _MOST_MISSING_IN_GROUP).tolist():
+def _in_group(flags: np.ndarray, groups: list[str], fault: str) -> Faults:
+    """The fault of each flagged column, in the first group that has it."""
+    rows = np.flatnonzero(flags.any(axis=0)).tolist()
+    return {row: f"{fault} in {groups[flags[:, row].argmax()]}" for row in rows}
+
+
+def _gaps(values: np.ndarray, group_index: np.ndarray, groups: list[str]) -> Faults:
+    missing, faults = np.isnan(values), Faults()
+    for group, columns in zip(groups, by_group(group_index), strict=True):
+        share = missing.take(columns, axis=1).mean(axis=1)
+        for row in np.flatnonzero(share > MOST_MISSING).tolist():
             faults.setdefault(row, f"{share[row]:.0%} missing in {group}")
     return faults
 
 
-def _constants(
-    values: np.ndarray, group_index: np.ndarray, groups: list[str], why: str
-) -> dict[int, str]:
-    faults: dict[int, str] = {}
-    for index, group in enumerate(groups):
-        block = values[:, group_index == index]
-        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
-        is_flat = high - low <= _ROUNDING * np.maximum(abs(low), abs(high))
-        for row in np.flatnonzero(is_flat).tolist():
-            faults.setdefault(row, f"{why} in {group}")
+def _duplicates(deviations: np.ndarray, faults: Faults, names: list[str]) -> Faults:
+    """Variables that repeat an earlier one up to units and sign, found by random projections."""
+    rows = _usable(np.arange(len(deviations)), faults)
+    projections = (deviations @ np.random.default_rng(0).normal(size=(deviations.shape[1], 6)))[
+        rows
+    ]
+    projections /= abs(projections).max(axis=1, keepdims=True) * np.sign(projections[:, :1])
+    order = np.argsort(projections.sum(axis=1), kind="stable")
+    is_new = abs(np.diff(projections[order], axis=0)).max(axis=1) > 1e-8
+    runs = np.cumsum([0, *is_new])[: len(rows)]
+    firsts = np.full(len(rows), len(deviations))
+    np.minimum.at(firsts, runs, rows[order])
+    pairs = zip(rows[order].tolist(), firsts[runs].tolist(), strict=True)
+    return {row: f"duplicates {names[first]}" for row, first in pairs if row != first}
+
+
+def _sums(data: Measurements, rows: np.ndarray, is_logged: bool) -> Faults:
+    """Variables that others add up to. Each would tie all of its terms together."""
+    faults: Faults = {}
+    complete = ~np.isnan(data.values[rows]).any(axis=0)
+    if len(rows) < 3 or complete.sum() < _SPARE_SAMPLES:
+        return faults
+    values = data.values[np.ix_(rows, complete)]
+    for scale in [values, np.exp2(values)] if is_logged else [values]:
+        left = np.flatnonzero(~np.isin(rows, list(faults)))
+        for total, terms in _linear_relations(scale[left] - row_means(scale[left])):
+            names = listing((data.variables[row] for row in rows[left[terms]]), 5)
+            faults[int(rows[left[total]])] = f"is a sum of others: {names}"
     return faults
 
 
-def _duplicates(deviations: np.ndarray, faults: dict[int, str], names: list[str]) -> dict[int, str]:
-    """Variables that repeat an earlier one up to units and sign, found without all p² pairs."""
-    rows = np.array([row for row in range(len(deviations)) if row not in faults], int)
-    unit = deviations[rows] / abs(deviations[rows]).max(axis=1, keepdims=True)
-    shadows = unit @ np.random.default_rng(0).normal(size=(unit.shape[1], 2))
-    unit *= np.sign(shadows[:, :1])
-    order = np.argsort(abs(shadows[:, 1]), kind="stable")
-    is_new = abs(np.diff(unit[order], axis=0)).max(axis=1) > 1e-8
-    copies = (np.sort(run) for run in np.split(rows[order], np.flatnonzero(is_new) + 1))
-    return {row: f"duplicates {names[run[0]]}" for run in copies for row in run[1:]}
+def _linear_relations(values: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each centred row that is a weighted sum of others, with those others."""
+    p, n = values.shape
+    norms = np.linalg.norm(values, axis=1)
+    if n < p + _SPARE_SAMPLES:
+        # Any row is then some sum of the others, so look only for the total or mean of them all.
+        total = values.sum(axis=0)
+        products = values @ total - norms**2
+        rest = total @ total - 2 * products - norms**2
+        found = np.flatnonzero(products**2 > (1 - _SUM_ROUNDING) * norms**2 * np.maximum(rest, 0))
+        return [(row, np.delete(np.arange(p), row)) for row in found[:1]]
+    left, relations = np.flatnonzero(norms), []
+    unit = values[left] / norms[left, None]
+    inverse = np.linalg.inv(unit @ unit.T + 1e-8 * np.eye(len(left)))
+    while len(left) and inverse.diagonal().max() * _SUM_ROUNDING * (n - p) / n > 1:
+        weights = inverse[inverse.diagonal().argmax()]
+        involved = np.flatnonzero(abs(weights) > 0.01 * abs(weights).max())
+        # The total stands alone on its side of the equation. If none does, the last one goes.
+        sides = [involved[weights[involved] * sign > 0] for sign in (1, -1)]
+        alone = [side[0] for side in sides if len(side) == 1]
+        row = max(alone or involved)
+        relations.append((left[row], left[involved[involved != row]]))
+        left = np.delete(left, row)
+        inverse = inverse - np.outer(inverse[row], inverse[row]) / inverse[row, row]
+        inverse = np.delete(np.delete(inverse, row, axis=0), row, axis=1)
+    return relations
 
 
-def _filled(data: Measurements, group_index: np.ndarray, journal: Journal) -> Measurements:
-    missing, values = np.isnan(data.values), data.values.copy()
-    for group in np.unique(group_index):
-        inside = group_index == group
-        values = np.where(missing & inside, row_means(data.values[:, inside]), values)
-    for row in np.flatnonzero(missing.any(axis=1)):
-        where = listing(data.samples[column] for column in np.flatnonzero(missing[row]))
-        reason = f"the group's mean stands in for missing values in {where}"
-        journal.changes.append(Change("variable", data.variables[row], reason, "filled"))
-    return replace(data, values=values)
+def principal_components(data: Measurements, design: Design, dropped: dict[str, str]) -> Components:
+    """The first two principal components of the standardised variables, before any adjustment.
+
+    Parameters
+    ----------
+    data : Measurements
+        The variables analysed, with the bad samples still among the columns.
+    design : Design
+    dropped : dict
+        The bad samples.
+    """
+    values = spaced(data.values, _VARIABLES_TO_DRAW_BY)
+    scores = centred(values, np.zeros(values.shape[1], int), scale=True)
+    wide = len(scores) > scores.shape[1]
+    variances, axes = np.linalg.eigh(scores.T @ scores if wide else scores @ scores.T)
+    variances, axes = np.maximum(variances[:-3:-1], 0), axes[:, :-3:-1]
+    points = axes * np.sqrt(variances) if wide else scores.T @ axes
+    points *= np.sign(np.sum(points**3, axis=0) + 1e-12)  # the same way up on every machine
+    return Components(
+        samples=data.samples,
+        group_index=design.group_index(data.samples).tolist(),
+        dropped=[sample in dropped for sample in data.samples],
+        scores=points.round(3).tolist(),
+        explained=(variances / np.sum(scores**2)).round(4).tolist(),
+    )

@@ -1,7 +1,8 @@
 """Which samples are analysed, and each one's group, subject and covariates."""
 
+import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +11,15 @@ import numpy as np
 
 from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.errors import InputError
+from mglasso.quality import near_copies
 from mglasso.sources.inputs import Entry
-from mglasso.sources.measurements import Journal
+from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import (
-    NO_LABEL,
-    NO_VALUE,
+    as_float,
     as_list,
     commonest_spellings,
+    is_missing,
+    is_unlabelled,
     listing,
     plain,
     tidy,
@@ -27,14 +30,50 @@ from mglasso.sources.tables.numeric import respell_numbers
 
 # YAML reads these words as booleans, so a boolean in the config stands for any of them.
 _SWITCH_WORDS = {True: ("yes", "true", "on", "y"), False: ("no", "false", "off", "n")}
+_PROBES = 2000  # samples of each group that are checked for a copy
 
 
 @dataclass(frozen=True)
 class Design:
+    """What is known of the samples that are kept.
+
+    Parameters
+    ----------
+    groups : list of str
+    group_of : dict
+        Each sample's group, in the data's order.
+    subject_of : dict or None
+        Each sample's subject, by the key subject or by IDs that repeat.
+    covariates : dict
+        For each covariate, each sample's cell.
+    """
+
     groups: list[str]
-    group_of: dict[str, str]  # of the samples that are kept, in the data's order
+    group_of: dict[str, str]
     subject_of: dict[str, str] | None
     covariates: dict[str, dict[str, str]]
+
+    def covariates_of(self, samples: list[str]) -> dict[str, list[str] | np.ndarray]:
+        """Each covariate's cells for these samples."""
+        return {name: [cells[s] for s in samples] for name, cells in self.covariates.items()}
+
+    def subjects(self, data: Measurements, screen: bool, journal: Journal) -> list[str] | None:
+        """Each sample's subject. Where none are named, near copies are one, if `screen` is set."""
+        if self.subject_of:
+            return [self.subject_of[sample] for sample in data.samples]
+        group_index = self.group_index(data.samples)
+        if not screen or (numbers := near_copies(data.values.T, group_index, _PROBES)) is None:
+            return None
+        members = defaultdict(list)
+        for sample, number in zip(data.samples, numbers.tolist(), strict=True):
+            members[number].append(sample)
+        copies = [" = ".join(samples) for samples in members.values() if len(samples) > 1]
+        journal.step(
+            f"Samples that are near copies of each other were counted as one subject, which left "
+            f"{len(members):,} subjects.",
+            f"They are {listing(copies, 10)}. To name the subjects yourself, use the key subject.",
+        )
+        return [members[number][0] for number in numbers.tolist()]
 
     def group_index(self, samples: list[str]) -> np.ndarray:
         """Each sample's position in `groups`, once the groups are known to be large enough."""
@@ -55,22 +94,39 @@ class Design:
         return np.array([position[self.group_of[sample]] for sample in samples])
 
 
-def field_name(setting: Any) -> str:
+def _field_name(setting: Any) -> str:
     return setting["field"] if isinstance(setting, dict) else setting
 
 
 def _lack(setting: Any) -> str:
     how = f" that matches '{setting['pattern']}'" if isinstance(setting, dict) else ""
-    return f"has no {field_name(setting)}{how}"
+    return f"has no {_field_name(setting)}{how}"
 
 
 def fields_used(entry: Entry) -> list[str]:
+    """The sample fields that an entry names, which are therefore no variables.
+
+    Parameters
+    ----------
+    entry : mapping
+        The data set's settings, as in the config.
+    """
     settings = [entry.get("group_by"), entry.get("subject"), *as_list(entry.get("covariates"))]
     filters = [*(entry.get("keep") or {}), *(entry.get("exclude") or {})]
-    return [field_name(setting) for setting in settings if setting is not None] + filters
+    return [_field_name(setting) for setting in settings if setting is not None] + filters
 
 
 def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
+    """Filter the samples, and find each one's group, covariates and subject.
+
+    Parameters
+    ----------
+    samples : Samples
+    entry : mapping
+        The data set's settings, as in the config.
+    journal : Journal
+        Is told of each sample that is left out.
+    """
     if entry.get("group_by") is None:
         raise InputError(
             f"Say with group_by which field holds the groups. {samples.source} has: "
@@ -80,10 +136,7 @@ def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
     groups, group_of = _assign_groups(samples, names, entry, journal)
     covariates = {}
     for setting in as_list(entry.get("covariates")):
-        field, known = field_name(setting), _labels(samples, group_of, setting)
-        origin = samples.origins.get(plain(field))
-        cells = respell_numbers(field, list(known.values()), origin, entry.get("decimal"))
-        covariates[field] = dict(zip(known, cells, strict=True))
+        known = covariates[_field_name(setting)] = _covariate(samples, group_of, setting, entry)
         journal.drop("sample", (s for s in group_of if s not in known), _lack(setting))
         group_of = {sample: group for sample, group in group_of.items() if sample in known}
     subject_of = None
@@ -94,11 +147,29 @@ def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
     return design
 
 
+def _covariate(
+    samples: Samples, names: Iterable[str], setting: Any, entry: Entry
+) -> dict[str, str]:
+    """The cell of each sample that has one."""
+    field, labels = _field_name(setting), _labels(samples, names, setting)
+    origin = samples.origins.get(plain(field))
+    cells = respell_numbers(field, list(labels.values()), origin, entry.get("decimal"))
+    # "none" is a level among treatments, as "-" is beside "+". Among numbers both are gaps.
+    is_text = any(math.isnan(as_float(cell)) and not is_missing(cell) for cell in set(cells))
+    levels = {"none", *("-–" if "+" in cells else "")} if is_text else set()
+    codes = set(as_list(entry.get("missing_values"))) - {0}  # 0 is a level of most covariates
+    return {
+        name: cell
+        for name, cell in zip(labels, cells, strict=True)
+        if plain(cell) in levels or not (is_missing(cell) or as_float(cell) in codes)
+    }
+
+
 def _subjects(
     samples: Samples, group_of: dict[str, str], setting: Any, journal: Journal
 ) -> dict[str, str]:
-    field, labels = field_name(setting), _labels(samples, group_of, setting)
-    known = {sample: label for sample, label in labels.items() if plain(label) not in NO_VALUE}
+    field, labels = _field_name(setting), _labels(samples, group_of, setting)
+    known = {sample: label for sample, label in labels.items() if not is_missing(label)}
     subject_of = {sample: known.get(sample, f"only {sample}") for sample in group_of}
     sizes = Counter(group_of.values())
     for (group, subject), count in Counter((g, subject_of[s]) for s, g in group_of.items()).items():
@@ -107,10 +178,11 @@ def _subjects(
                 f"By {field}, all samples of {group} come from one subject, {subject}. The key "
                 "subject takes the field that names each sample's patient, donor or animal."
             )
-    note = f"The samples come from {len(set(subject_of.values()))} subjects, going by {field}."
-    if alone := [sample for sample in group_of if sample not in known]:
-        note += f" These name none and count as their own: {listing(alone)}."
-    journal.notes.append(note)
+    alone = [sample for sample in group_of if sample not in known]
+    journal.step(
+        f"The samples come from {len(set(subject_of.values()))} subjects, going by {field}.",
+        f"These name none and count as their own: {listing(alone)}." if alone else "",
+    )
     return subject_of
 
 
@@ -154,7 +226,7 @@ def _extractor(setting: Any) -> Callable[[str], str]:
 
 def _values(samples: Samples, names: Iterable[str], setting: Any) -> dict[str, str]:
     """The one value, or part of one, that each sample has. Samples with none are absent."""
-    field, extract = field_name(setting), _extractor(setting)
+    field, extract = _field_name(setting), _extractor(setting)
     values, result = samples.values(field), {}
     for name in names:
         found = {plain(part): part for part in map(extract, values.get(name, [])) if part}
@@ -174,19 +246,19 @@ def _values(samples: Samples, names: Iterable[str], setting: Any) -> dict[str, s
 def _labels(samples: Samples, names: Iterable[str], setting: Any) -> dict[str, str]:
     values = _values(samples, names, setting)
     spelling = commonest_spellings(values.values())
-    return {name: spelling[v] for name, v in values.items() if plain(v) not in NO_LABEL}
+    return {name: spelling[v] for name, v in values.items() if not is_unlabelled(v)}
 
 
 def _assign_groups(
     samples: Samples, names: list[str], entry: Entry, journal: Journal
 ) -> tuple[list[str], dict[str, str]]:
-    field = field_name(entry["group_by"])
+    field = _field_name(entry["group_by"])
     values = _values(samples, names, entry["group_by"])
     spelling = commonest_spellings(values.values())
     if entry.get("groups"):
         group_for = _named_groups(entry["groups"], spelling, field)
     else:
-        labels = sorted((value for value in spelling if plain(value) not in NO_LABEL), key=plain)
+        labels = sorted((value for value in spelling if not is_unlabelled(value)), key=plain)
         group_for = {value: spelling[value] for value in labels}
     groups = list(dict.fromkeys(group_for.values()))
     if len(groups) < 2:
@@ -199,7 +271,7 @@ def _assign_groups(
         if values.get(name) not in group_for:
             reason = f"{field} is {values[name]}" if name in values else lack
             journal.drop("sample", [name], reason)
-    journal.notes.append(f"The groups come from {field}: {_recipe(values, group_for, groups)}.")
+    journal.step(f"The groups come from {field}: {_recipe(values, group_for, groups)}.")
     return groups, {name: group_for[v] for name, v in values.items() if v in group_for}
 
 

@@ -2,13 +2,17 @@
 
 import hashlib
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from mglasso.dataset import Dataset
 from mglasso.errors import InputError
-from mglasso.sources.cleaning import check_variable_count, clean
+from mglasso.limits import check_size
+from mglasso.quality import failed_rows
+from mglasso.sources import gaps
+from mglasso.sources.cleaning import Choice, clean, principal_components, without_bad_samples
 from mglasso.sources.corpus import LABEL, read_corpus, weigh_terms
 from mglasso.sources.design import Design, make_design
 from mglasso.sources.download import checksum
@@ -17,66 +21,63 @@ from mglasso.sources.gene_sets import select_genes, wanted_genes
 from mglasso.sources.geo.annotation import read_annotation
 from mglasso.sources.inputs import Entry, folder_files, local_path, named_paths, source_kind
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import listing
+from mglasso.sources.names import as_list, listing
 from mglasso.sources.probes import annotate, average_rows
 from mglasso.sources.reading import is_generated
 from mglasso.sources.study import open_series, open_table
 from mglasso.sources.tables.sheet import join_sheet
-from mglasso.sources.transforms import log2_if_needed, log_cpm, normal_scores
+from mglasso.sources.transforms import Scaled, normal_scores, rescale
 
 DEFAULT_SIZE = 50  # genes from a GEO series, or terms from a corpus
+_MOST_REASONS = 6
 
 
 def load_dataset(entry: Entry, downloads: Path) -> Dataset:
-    """Read, check and clean one data set. What it needs must be in `downloads` already."""
+    """Read, check and prepare one data set.
+
+    Parameters
+    ----------
+    entry : mapping
+        The data set's settings, as in the config.
+    downloads : Path
+        The folder that already holds whatever had to be fetched.
+    """
     source_kind(entry)
-    store, journal = Store(Path(downloads), offline=True), Journal()
+    store = Store(Path(downloads), offline=True)
     inputs = resolve(entry, store)
-    if inputs.corpus:
-        data, design = _load_corpus(inputs.corpus, entry, journal)
-        modules: dict[str, str] = {}
-    else:
-        data, design, modules = _load_measurements(inputs, entry, journal)
-    group_index, values = design.group_index(data.samples), data.values
-    if entry.get("normal_scores"):
-        values = normal_scores(values, group_index)
-        journal.notes.append(
-            "Values were replaced by the normal scores of their ranks in each group."
-        )
+    journal = Journal(notes=list(inputs.notes))
+    dataset = (_load_corpus if inputs.corpus else _load_measurements)(inputs, entry, journal)
     files = [*store.used, *named_paths(entry)]
-    return Dataset(
-        values=np.ascontiguousarray(values.T),
-        samples=data.samples,
-        variables=data.variables,
-        groups=design.groups,
-        group_index=group_index,
-        subjects=[design.subject_of[s] for s in data.samples] if design.subject_of else None,
-        modules={name: modules[name] for name in data.variables if name in modules},
+    source, accession = _source(inputs, entry)
+    dataset = replace(
+        dataset,
+        source=source,
+        accession=accession,
         generated=any(is_generated(path) for path in files if path.is_file()),
         checksums=_checksums(files),
-        notes=journal.notes,
-        changes=journal.changes,
-        leverage=data.leverage,
     )
+    return replace(dataset, methods=_methods(dataset, journal))
 
 
-def _load_corpus(path: Path, entry: Entry, journal: Journal) -> tuple[Measurements, Design]:
+def _load_corpus(inputs: Inputs, entry: Entry, journal: Journal) -> Dataset:
+    path = inputs.corpus
+    assert path
     if entry.get("sha256") and (found := _checksum(path)) != entry["sha256"].lower():
         raise InputError(f"The SHA-256 checksum of {path} is {found}, not {entry['sha256']}.")
     samples, texts = read_corpus(path, entry)
     if entry.get("group_by") is None and samples.has(LABEL):
         entry = {**entry, "group_by": LABEL}
+    # A long document is no failed run, so documents are screened only on request.
+    entry = {**entry, "screen_samples": bool(entry.get("screen_samples"))}
     join_sheet(samples, entry, journal)
     design = make_design(samples, entry, journal)
     count = entry.get("terms") or DEFAULT_SIZE
-    check_variable_count(count, len(design.groups), "Ask for fewer terms.")
-    data = weigh_terms(samples, texts, design, count, entry, journal)
-    return clean(data.columns(design.group_of), design, journal, first=count), design
+    check_size(count, len(design.groups), "Ask for fewer terms.")
+    data = weigh_terms(samples, texts, design, count, entry, journal).columns(design.group_of)
+    return _prepare(data, Scaled(data), {}, design, Choice(first=count), entry, journal)
 
 
-def _load_measurements(
-    inputs: Inputs, entry: Entry, journal: Journal
-) -> tuple[Measurements, Design, dict[str, str]]:
+def _load_measurements(inputs: Inputs, entry: Entry, journal: Journal) -> Dataset:
     # Names are checked before the values are read, so that a slip fails at once.
     settings = entry.get("genes") or {}
     genes = wanted_genes(settings, inputs.pathways, journal)
@@ -85,44 +86,131 @@ def _load_measurements(
     else:
         samples, read = open_table(Path(entry["table"]).expanduser(), entry, journal)
     design = make_design(samples, entry, journal)
-    first, most_variable = settings.get("first"), settings.get("most_variable")
-    if inputs.series and genes is None and not first:
-        most_variable = most_variable or DEFAULT_SIZE
-    data, unexpressed = _on_log_scale(read(design), design, inputs, entry, journal)
-    data = _by_gene(data, inputs, entry, journal)
+    if inputs.series:  # its record says whether it holds counts
+        entry = {**entry, "counts": bool(inputs.counts)}
+    if inputs.series and entry.get("log2") is None:
+        entry = {**entry, "log2": "auto"}
+    whole, failed = _on_scale(read(design), design, entry, journal)
+    data = _by_gene(whole.data, inputs, entry, journal)
     modules: dict[str, str] = {}
+    first, most_variable = settings.get("first"), settings.get("most_variable")
     if genes is not None:
-        data, modules = select_genes(data, genes, unexpressed, journal)
+        data, modules = select_genes(data, genes, whole.lost, journal)
+    elif inputs.series and not first:
+        most_variable = most_variable or DEFAULT_SIZE
     elif not (first or most_variable):
-        journal.drop("variable", unexpressed, "too few reads")
-    count = min(filter(None, [first, most_variable, len(data.variables)]), default=0)
-    check_variable_count(count, len(design.groups), "Choose some, as with most_variable: 500.")
+        for name, reason in whole.lost.items():
+            journal.drop("variable", [name], reason)
     offered = len(data.variables)
-    data = clean(data, design, journal, first, most_variable)
+    if not entry.get("scan"):
+        count = min(filter(None, [first, most_variable, offered]), default=0)
+        check_size(count, len(design.groups), "Choose some, as with most_variable: 500.")
+    dataset = _prepare(data, whole, failed, design, Choice(first, most_variable), entry, journal)
     if first and first < offered:
-        journal.notes.append(f"The {offered:,} variables were cut to the first {first}.")
+        journal.step(f"The {offered:,} variables were cut to the first {first}.")
     if most_variable and most_variable < min(offered, first or offered):
-        journal.notes.append(
-            f"The {most_variable} variables that vary most within groups were kept."
-        )
-    return data, design, modules
+        journal.step(f"The {most_variable} variables that vary most within groups were kept.")
+    return replace(dataset, modules={v: modules[v] for v in dataset.variables if v in modules})
 
 
-def _on_log_scale(
-    data: Measurements, design: Design, inputs: Inputs, entry: Entry, journal: Journal
-) -> tuple[Measurements, list[str]]:
-    """The design's samples on the scale to analyse, and the genes with too few reads."""
+def _on_scale(
+    data: Measurements, design: Design, entry: Entry, journal: Journal
+) -> tuple[Scaled, dict[str, str]]:
+    """The design's samples on the scale to analyse, and those that failed, with the reasons.
+
+    Failed samples are carried along for the picture of the samples, but nothing rests on them.
+    """
     measured = set(data.samples)
     journal.drop("sample", (s for s in design.group_of if s not in measured), "has no values")
-    if inputs.counts or entry.get("counts"):
-        if entry.get("log2") not in (None, "auto"):
-            raise InputError("Remove log2: counts always become log2 counts per million.")
-        data = data.columns(design.group_of)
-        return log_cpm(data, np.bincount(design.group_index(data.samples)).min(), journal)
-    if inputs.series or entry.get("log2"):
-        setting = "auto" if entry.get("log2") is None else entry["log2"]
-        data = log2_if_needed(data, setting, journal)
-    return data.columns(design.group_of), []
+    data = data.columns(design.group_of)
+    if not data.variables:
+        raise InputError("The data hold no variables: no row or column of numbers was found.")
+    if codes := as_list(entry.get("missing_values")):
+        data = gaps.without_codes(data, codes, journal)
+    failed = gaps.empty_samples(data)
+    is_read = bool(entry.get("counts") or entry.get("compositional"))
+    if is_read:
+        empty = np.flatnonzero(~(data.values != 0).any(axis=0))
+        failed |= {data.samples[column]: "has no reads" for column in empty}
+    elif entry.get("screen_samples") is not False:
+        for column in np.flatnonzero(failed_rows(data.values.T)):
+            level = np.nanmin(data.values[:, column])
+            failed.setdefault(data.samples[column], f"every value is {level:g}")
+    sound = [sample for sample in data.samples if sample not in failed]
+    group_index = np.full(len(data.samples), -1)
+    group_index[[sample not in failed for sample in data.samples]] = design.group_index(sound)
+    if entry.get("missing_values") is None and not is_read:
+        gaps.check_for_codes(data.columns(sound))
+    if (limit := entry.get("detection_limit")) is not None:
+        data = gaps.fill_with_limit(data, group_index, limit, journal)
+    return rescale(data, design.groups, group_index, entry, journal), failed
+
+
+def _prepare(
+    offered: Measurements,
+    whole: Scaled,
+    failed: dict[str, str],
+    design: Design,
+    choice: Choice,
+    entry: Entry,
+    journal: Journal,
+) -> Dataset:
+    screen = entry.get("screen_samples") is not False
+    data, bad = without_bad_samples(offered, design, choice, failed, screen)
+    for sample in filter(bad.__contains__, offered.samples):
+        journal.drop("sample", [sample], bad[sample])
+    data, leverage = clean(data, whole, design, choice, entry, journal)
+    group_index, values = design.group_index(data.samples), data.values
+    subjects = design.subjects(data, screen, journal)
+    if entry.get("normal_scores"):
+        values = normal_scores(values, group_index)
+        journal.step("Values were replaced by the normal scores of their ranks in each group.")
+    row_of = {name: row for row, name in enumerate(offered.variables)}
+    analysed = offered.rows([row_of[name] for name in data.variables])
+    return Dataset(
+        values=np.ascontiguousarray(values.T),
+        samples=data.samples,
+        variables=data.variables,
+        groups=design.groups,
+        group_index=group_index,
+        subjects=subjects,
+        notes=journal.notes,
+        changes=journal.changes,
+        leverage=leverage,
+        filled=journal.filled,
+        components=principal_components(analysed, design, bad),
+    )
+
+
+def _source(inputs: Inputs, entry: Entry) -> tuple[str, str]:
+    """The source in words, and its accession. Only files' names appear, never an address."""
+    if series := inputs.series:
+        accession = series.name if series.name.startswith(("GSE", "GDS")) else ""
+        kind = "DataSet" if accession.startswith("GDS") else "series"
+        platform = f" (platform {series.platform})" if series.platform else ""
+        return f"GEO {kind} {series.name}{platform}", accession
+    if inputs.corpus:
+        return f"the corpus {inputs.corpus.name}", ""
+    return f"the table {Path(entry['table']).name}", ""
+
+
+def _methods(dataset: Dataset, journal: Journal) -> str:
+    sentences = [f"The data are from {dataset.source}."]
+    if dataset.generated:
+        sentences.append("They are generated, not measured.")
+    sentences += journal.methods
+    if reasons := Counter(change.reason for change in dataset.changes if change.kind == "sample"):
+        counted = (f"{reason} ({count:,})" for reason, count in reasons.most_common())
+        sentences.append(
+            f"Samples were left out ({reasons.total():,} in all) for these reasons: "
+            f"{listing(counted, _MOST_REASONS)}."
+        )
+    sizes = (f"{n:,} {g}" for n, g in zip(dataset.sample_sizes, dataset.groups, strict=True))
+    sentences.append(
+        f"This left {len(dataset.variables):,} variables in {len(dataset.samples):,} samples "
+        f"({', '.join(sizes)})."
+    )
+    return " ".join(sentences)
 
 
 def _by_gene(data: Measurements, inputs: Inputs, entry: Entry, journal: Journal) -> Measurements:

@@ -8,7 +8,7 @@ from mglasso.errors import InputError
 from mglasso.sources.geo.annotation import Annotation
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import listing, plain
-from mglasso.sources.transforms import row_means
+from mglasso.sources.measurements import row_means
 
 _LEAST_MATCH = 0.25
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from mglasso.sources.transforms import centred
+from mglasso.sources.measurements import centred
 
 Verdict = Literal["id", "doubt"]
 
