@@ -1,6 +1,7 @@
 """The samples as every test reads them, and the rules for making many tests at once."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
@@ -29,6 +30,14 @@ class Group:
     @property
     def size(self) -> int:
         return len(self.subjects)
+
+    @cached_property
+    def design_effect_of_values(self) -> float:
+        return _design_effect(self.values, self.subjects)
+
+    @cached_property
+    def design_effect_of_scores(self) -> float:
+        return _design_effect(self.scores, self.subjects)
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,24 @@ def _normal_scores(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     scores = np.empty_like(rows)
     np.put_along_axis(scores, order, in_order, axis=1)
     return scores, n + 1 - np.maximum.reduceat(ties, np.flatnonzero(starts % n == 0))
+
+
+def _design_effect(rows: np.ndarray, subjects: np.ndarray) -> float:
+    """How many times noisier the average cross-product is than in independent Gaussian samples.
+
+    Heavy tails raise it, and so do subjects with several samples. It is at least 1.
+    """
+    (p, n), varying = rows.shape, np.count_nonzero(rows.any(axis=1))
+    if varying < 2:
+        return 1.0
+    smaller = rows @ rows.T if p < n else rows.T @ rows
+    squared_correlations = np.vdot(smaller, smaller) - varying
+    starts, sizes = np.unique(subjects, return_index=True, return_counts=True)[1:]
+    observed = -squared_correlations * (sizes @ sizes) / n**2
+    for size in np.unique(sizes):
+        samples = rows.T[starts[sizes == size, None] + np.arange(size)]
+        observed += np.sum((samples @ samples.mT) ** 2) - np.sum(np.sum(samples**2, axis=1) ** 2)
+    return max(observed * n / (varying * (varying - 1) + squared_correlations), 1.0)
 
 
 def adjust(p_values: np.ndarray, tests: int | None = None) -> np.ndarray:

@@ -25,7 +25,8 @@ INTERVAL_METHODS = (
     "The direct link between two variables was estimated in each group as their correlation after "
     "regressing both on the neighbours of either in the network. Its 95% confidence interval "
     "applies Student's t to Fisher's z, with a jackknife variance that was never taken to be less "
-    "than the normal-theory variance, and does not allow for the selection of edges."
+    "than the normal-theory variance times the group's average design effect. It does not allow "
+    "for the selection of edges."
 )
 
 
@@ -309,7 +310,7 @@ def _notes(dataset: Dataset, cohort: Cohort, pairs: Tested, edges: Estimates) ->
 
 
 def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -> list[str]:
-    likely = search.likely_links(len(network.pairs[0]), len(network.variables))
+    likely = search.likely_links(len(network.pairs[0]))
     sentences = [
         INTERVAL_METHODS,
         "Ordinary correlations were computed from normal scores of the ranks within each group.",
@@ -318,9 +319,10 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         f"The false discovery rate of correlations was controlled over all {pairs.total:,} pairs "
         "by the Benjamini–Hochberg procedure.",
         "That of direct links was controlled over the same pairs by the weighted "
-        f"Benjamini–Hochberg procedure, with {search.LIKELY_SHARE:.0%} of the weight spread over "
-        f"the {likely:,} pairs whose precision-weighted mean link was the most standard errors "
-        "from zero, and the rest over all pairs.",
+        "Benjamini–Hochberg procedure, with q-values kept at or above the p-values: "
+        f"{search.EVEN_SHARE:.0%} of the weight was spread evenly, and the rest in proportion to "
+        f"min(1, {likely}/k)³, where k is a pair's rank by the absolute z score of the groups' "
+        "precision-weighted mean link.",
     ]
     if min(len(pairs.i), len(links.i)) < pairs.total:
         sentences.append(

@@ -60,8 +60,8 @@ def correlations(cohort: Cohort, i: np.ndarray, j: np.ndarray) -> Estimates:
     i, j : arrays of shape (m,)
         The pairs' columns.
     """
-    tables = [group.scores for group in cohort.groups]
-    nothing = sparse.csr_array((len(i), len(tables[0])), dtype=bool)
+    tables = [(group.scores, group.design_effect_of_scores) for group in cohort.groups]
+    nothing = sparse.csr_array((len(i), len(cohort.groups[0].scores)), dtype=bool)
     return _estimates(cohort, tables, np.column_stack([i, j]).astype(int), nothing)
 
 
@@ -77,7 +77,7 @@ def direct_links(cohort: Cohort, i: np.ndarray, j: np.ndarray, graph: Any) -> Es
         Symmetric. Says which variables are neighbours.
     """
     ends = np.column_stack([i, j]).astype(int)
-    tables = [group.values for group in cohort.groups]
+    tables = [(group.values, group.design_effect_of_values) for group in cohort.groups]
     return _estimates(cohort, tables, ends, _neighbours(graph, ends))
 
 
@@ -139,7 +139,10 @@ def _regress(
 
 
 def _estimates(
-    cohort: Cohort, tables: list[np.ndarray], ends: np.ndarray, given: sparse.csr_array
+    cohort: Cohort,
+    tables: list[tuple[np.ndarray, float]],
+    ends: np.ndarray,
+    given: sparse.csr_array,
 ) -> Estimates:
     groups, contrasts = cohort.groups, cohort.contrasts
     subjects = [np.unique(group.subjects, return_index=True) for group in groups]
@@ -151,10 +154,10 @@ def _estimates(
     covariance = np.empty((len(contrasts), len(ends)))
     for rows, neighbours in _batches(given, max(group.size for group in groups)):
         influence = []
-        for l, (group, table) in enumerate(zip(groups, tables, strict=True)):
+        for l, (group, (table, design_effect)) in enumerate(zip(groups, tables, strict=True)):
             z[l, rows], changes = _leave_one_out(*_regress(table, ends[rows], neighbours))
             by_subject, variance[l, rows], freedom[l, rows] = _jackknife(
-                changes, subjects[l][1], neighbours.shape[1], group.spent
+                changes, subjects[l][1], neighbours.shape[1], group.spent, design_effect
             )
             influence.append(by_subject)
         for c, ((a, b), (in_a, in_b)) in enumerate(zip(contrasts, shared, strict=True)):
@@ -186,7 +189,11 @@ def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.nda
 
 
 def _jackknife(
-    changes: np.ndarray, starts: np.ndarray, neighbours: int, on_covariates: float
+    changes: np.ndarray,
+    starts: np.ndarray,
+    neighbours: int,
+    on_covariates: float,
+    design_effect: float,
 ) -> tuple[np.ndarray, Any, Any]:
     """Each subject's influence on Fisher's z, the variance of z, and its degrees of freedom."""
     n, subjects = changes.shape[1], len(starts)
@@ -196,8 +203,8 @@ def _jackknife(
         return totals, np.nan, np.nan
     # In Gaussian data the plain jackknife is too large by n / (n - neighbours - 3) on average.
     totals *= (1 - (neighbours + 3) / n) * np.sqrt(subjects / max(subjects - spent, 1))
-    # It is also too small as often as not in small groups, so Fisher's variance is its floor.
-    variance = np.maximum(np.vecdot(totals, totals), 1 / (n - spent))
+    # It is noisy too, and among many pairs the chance underestimates would be the discoveries.
+    variance = np.maximum(np.vecdot(totals, totals), design_effect / (n - spent))
     return totals, variance, max(subjects - spent + 1, 1)
 
 

@@ -17,8 +17,7 @@ from mglasso.inference.cohort import LEVEL, Cohort, adjust
 from mglasso.inference.pairs import Estimates, correlations, direct_links, fisher_z, unexplained
 
 PAIRS_PER_VARIABLE = 100  # the most that are tested in full, which is all of them up to p = 201
-LIKELY_SHARE = 0.5  # of the false discovery rate of direct links, kept for the likeliest pairs
-LIKELY = 1.5, 5
+EVEN_SHARE = 0.1  # of the direct links' error rate, spread evenly. The rest goes by strength
 _FIRST_ROUND = 2_000
 _CELLS_AT_ONCE = 2**20
 
@@ -80,15 +79,16 @@ def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
     """
     sizes, graph = _sizes(cohort), adjacency(edges, len(cohort.groups[0].values))
     total = math.comb(graph.shape[0], 2)
-    likely = likely_links(len(edges[0]), graph.shape[0])
+    likely = likely_links(len(edges[0]))
 
     def weights(estimates: Estimates) -> np.ndarray:
         # Where the groups are alike, their precision-weighted mean is independent of their
         # differences. Membership of the network is not: an edge may be there for differing.
-        by_strength = np.argsort(-np.abs(estimates.common()[1]), kind="stable")
-        shares = np.full(len(by_strength), 1 - LIKELY_SHARE)
-        shares[by_strength[:likely]] += LIKELY_SHARE * total / max(likely, 1)
-        return shares
+        strength = np.nan_to_num(np.abs(estimates.common()[1]))
+        by_rank = np.minimum(likely / np.arange(1, len(strength) + 1), 1) ** 3
+        shares = np.empty(len(strength))
+        shares[np.argsort(-strength, kind="stable")] = by_rank / by_rank.sum()
+        return EVEN_SHARE + (1 - EVEN_SHARE) * total * shares
 
     residuals = [unexplained(group, graph) for group in cohort.groups]
     ranked = _ranked(residuals, lambda z: sum(map(np.multiply, sizes, map(np.square, z))), edges)
@@ -97,9 +97,9 @@ def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
     )
 
 
-def likely_links(edges: int, variables: int) -> int:
-    """How many of the pairs with the strongest mean link get the larger weight."""
-    return min(int(LIKELY[0] * edges) + LIKELY[1], math.comb(variables, 2))
+def likely_links(edges: int) -> int:
+    """How many pairs, from the strongest mean link down, have the full weight."""
+    return edges + 3
 
 
 def adjacency(edges: Pairs, variables: int) -> sparse.csr_array:
