@@ -4,10 +4,9 @@ MGLASSO_MIRROR=FOLDER python -m benchmarks.calibration [--runs 400] [--only TEXT
 """
 
 import argparse
-import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,9 @@ from mglasso.inference.pairs import correlations
 from mglasso.inference.search import adjacency
 from mglasso.network import Network
 from mglasso.simulation import designs
+from mglasso.sources.covariates import Adjustment
 from mglasso.sources.load import load_dataset
+from mglasso.sources.measurements import Journal
 
 Measures = dict[str, Any]
 Sizes = tuple[int, ...]
@@ -38,7 +39,7 @@ SPLITS = {
     "WebKB": [(363, 181), (494, 50), (344, 150, 50), (30, 10)],
 }
 BATCHES = {
-    "across groups": ((60, 60), np.arange(120) % 15),
+    "across groups": ((60, 60), np.arange(120) % 30),
     "within groups": ((40, 40), np.arange(80) // 4),
     "in the small group": ((100, 30), np.maximum(np.arange(130) // 2 - 49, 0)),
 }
@@ -159,13 +160,10 @@ def module(strengths: Sequence[float], sizes: Sizes, rng: Generator) -> Dataset:
 def batched(sizes: Sizes, batch: np.ndarray, rng: Generator) -> Dataset:
     """Equal chains with an effect for each batch, which is then regressed out."""
     values = np.concatenate(designs.draw(designs.chain(P, (0.35, 0.35)), sizes, rng))
-    table = pd.DataFrame(values + rng.normal(0, 2, (batch.max() + 1, P))[batch]).add_prefix("x")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "table.csv")
-        table.assign(group=np.repeat(["a", "b"], sizes), batch=batch).to_csv(path, index=False)
-        return load_dataset(
-            {"table": path, "group_by": "group", "covariates": "batch"}, path.parent
-        )
+    values += rng.normal(0, 2, (batch.max() + 1, P))[batch]
+    dataset = dataset_of(np.split(values, sizes[:1]))
+    adjustment = Adjustment.of({"batch": list(map(str, batch))}, dataset.group_index, Journal())
+    return replace(dataset, values=adjustment.apply(values.T).T, leverage=adjustment.leverage)
 
 
 # Measures of one run

@@ -32,6 +32,11 @@ class Group:
         return len(self.subjects)
 
     @cached_property
+    def distinct(self) -> np.ndarray:
+        """Its subjects, once each."""
+        return np.unique(self.subjects)
+
+    @cached_property
     def design_effect_of_values(self) -> float:
         return _design_effect(self.values, self.subjects)
 

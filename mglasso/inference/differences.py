@@ -1,5 +1,6 @@
 """What differs between the groups: the network, its variables, its pairs and its edges."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -12,21 +13,23 @@ from mglasso.errors import InputError
 from mglasso.files import Archived
 from mglasso.inference import search
 from mglasso.inference.cohort import LEVEL, Cohort, adjust, simes
-from mglasso.inference.pairs import Estimates, direct_links
+from mglasso.inference.pairs import MOST_CURVATURE, Estimates, direct_links
 from mglasso.inference.search import Tested
 from mglasso.inference.sets import SetTest, assess_set
 from mglasso.network import Network
 
 _TABLES = "edges", "nodes", "pairs", "contrasts"
-_SUM_SHARE = 0.8  # of the network test's level; the best pair and direct link split the rest
+# Of the network test's level: all correlations, all strong links, the best pair, the best link.
+_NETWORK_SHARES = 0.5, 0.3, 0.1, 0.1
 _FEW_SUBJECTS = 15
 
 INTERVAL_METHODS = (
     "The direct link between two variables was estimated in each group as their correlation after "
     "regressing both on the neighbours of either in the network. Its 95% confidence interval "
     "applies Student's t to Fisher's z, with a jackknife variance that was never taken to be less "
-    "than the normal-theory variance times the group's average design effect. It does not allow "
-    "for the selection of edges."
+    "than the normal-theory variance times the group's average design effect. To allow for "
+    "the selection of edges, its end nearer zero was extended by the mean bias of a normal "
+    "estimate that is truncated at the Bonferroni threshold for all pairs."
 )
 
 
@@ -101,9 +104,11 @@ def find_differences(dataset: Dataset, network: Network, seed: int = 0) -> Diffe
     shown = np.flatnonzero((np.arange(len(links.i)) < edges) | (links.q_values <= LEVEL))
     pairs = search.search_correlations(cohort, (links.i[shown], links.j[shown]))
     listed = np.flatnonzero((np.arange(len(pairs.i)) < len(shown)) | (pairs.q_values <= LEVEL))
-    by_contrast = _network_p_values(sums, pairs, links)
+    by_contrast = _network_p_values(
+        sums, search.combine_links(cohort, network.pairs, links), pairs, links
+    )
 
-    edge_table = _intervals(links.estimates[:edges], network.groups).assign(
+    edge_table = _intervals(links.estimates[:edges], network).assign(
         p_value=links.estimates.p_values[:edges], q_value=links.q_values[:edges]
     )
     nodes = describe_nodes(network, dataset.modules).assign(
@@ -164,7 +169,7 @@ def confidence_intervals(dataset: Dataset, network: Network) -> pd.DataFrame:
     """
     i, j = network.pairs
     graph = search.adjacency(network.pairs, len(network.variables))
-    return _intervals(direct_links(Cohort.of(dataset), i, j, graph), network.groups)
+    return _intervals(direct_links(Cohort.of(dataset), i, j, graph), network)
 
 
 def describe_nodes(network: Network, modules: Mapping[str, str]) -> pd.DataFrame:
@@ -191,9 +196,9 @@ def describe_nodes(network: Network, modules: Mapping[str, str]) -> pd.DataFrame
     )
 
 
-def _intervals(links: Estimates, groups: list[str]) -> pd.DataFrame:
-    columns = {}
-    for group, estimate, low, high in zip(groups, links.estimate, *links.interval(), strict=True):
+def _intervals(links: Estimates, network: Network) -> pd.DataFrame:
+    columns, ends = {}, links.interval(chosen_from=math.comb(len(network.variables), 2))
+    for group, estimate, low, high in zip(network.groups, links.estimate, *ends, strict=True):
         columns |= {
             f"direct_link_{group}": estimate,
             f"ci_low_{group}": low,
@@ -202,14 +207,14 @@ def _intervals(links: Estimates, groups: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _network_p_values(sums: SetTest, pairs: Tested, links: Tested) -> np.ndarray:
-    """For each contrast. The sum sees many small differences, and the best pair one large one."""
+def _network_p_values(sums: SetTest, of_links: np.ndarray, *searches: Tested) -> np.ndarray:
+    """For each contrast. The sums see many small differences, and the best pair one large one."""
     best = [
-        [adjust(row, t.total).min(initial=1) for row in t.weighted_contrast_p_values]
-        for t in (pairs, links)
+        [adjust(row, tested.total).min(initial=1) for row in tested.weighted_contrast_p_values]
+        for tested in searches
     ]
-    of_best = np.min(best, axis=0) * len(best) / (1 - _SUM_SHARE)
-    return np.minimum(np.minimum(sums.contrast_p_values / _SUM_SHARE, of_best), 1)
+    p_values = np.array([sums.contrast_p_values, of_links, *best])
+    return np.min(p_values.T / _NETWORK_SHARES, axis=1, initial=1)
 
 
 def _names(network: Network, columns: np.ndarray) -> pd.Index:
@@ -315,7 +320,8 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         INTERVAL_METHODS,
         "Ordinary correlations were computed from normal scores of the ranks within each group.",
         "For each pair of variables, the correlation and the direct link were each compared "
-        "between groups by Welch's t-test on Fisher's z with those jackknife variances.",
+        "between groups by Welch's t-test with such jackknife variances, on the difference in "
+        f"Fisher's z, capped at {MOST_CURVATURE} times its linear approximation about the midpoint.",
         f"The false discovery rate of correlations was controlled over all {pairs.total:,} pairs "
         "by the Benjamini–Hochberg procedure.",
         "That of direct links was controlled over the same pairs by the weighted "
@@ -333,10 +339,11 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         "Each variable was tested by the sum of squared differences in its correlations with all "
         "others, against a three-cumulant approximation to the Gaussian multiplier bootstrap of "
         "jackknife values, with Benjamini–Hochberg adjustment over the variables.",
-        "The whole network was tested by that sum over all pairs, with random signs as weights, "
-        "combined with the least q-values of the correlations and of the direct links by a "
-        f"weighted Bonferroni rule ({_SUM_SHARE:.0%} of the level to the sum, and "
-        f"{(1 - _SUM_SHARE) / 2:.0%} to each of the others).",
+        "The whole network's p-value combines four by a weighted Bonferroni rule (weights "
+        f"{', '.join(map(str, _NETWORK_SHARES))}): that of the same sum over all pairs, with "
+        "random signs as multipliers; Brown's combination of the tests of the "
+        f"{search.combined_links(len(network.pairs[0]), pairs.total):,} strongest direct links; "
+        "and the least adjusted p-values of the correlations and of the direct links.",
         "Its effect size is the root mean square difference between the groups' correlations, "
         "after subtracting their sampling variance.",
     ]

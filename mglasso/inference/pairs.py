@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from mglasso.inference.cohort import Cohort, Group, simes
 
 NO_VARIANCE = 1e-7  # a smaller share of a variable's variance is rounding error
+MOST_CURVATURE = 1.05  # a difference in Fisher's z, over its linear approximation
 _LARGEST_CORRELATION = 1 - 1e-6  # keeps Fisher's z finite, in single precision too
 _RIDGE = 1e-10  # lets constant and collinear neighbours through
 _CELLS_AT_ONCE = 2**17  # keeps the working arrays in the processor's cache
@@ -30,11 +31,20 @@ class Estimates:
         """For each pair, the test that it is the same in all groups."""
         return simes(self.contrast_p_values)
 
-    def interval(self) -> tuple[np.ndarray, np.ndarray]:
-        """The ends of each 95% interval, which are -1 and 1 where there is no estimate."""
-        z = np.arctanh(self.estimate)
-        margin = np.sqrt(self.variance) * stdtrit(self.freedom, 0.975)
-        return np.fmax(np.tanh(z - margin), -1), np.fmin(np.tanh(z + margin), 1)
+    def interval(self, chosen_from: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of each 95% interval, which are -1 and 1 where there is no estimate.
+
+        Parameters
+        ----------
+        chosen_from : int, default=0
+            If these pairs were chosen for their strength in the same data, the number that there
+            were to choose from. The end nearer zero then allows for the winner's curse.
+        """
+        z, error = np.arctanh(self.estimate), np.sqrt(self.variance)
+        margin = error * stdtrit(self.freedom, 0.975)
+        unbiased = z - error * _selection_bias(z / error, chosen_from) if chosen_from else z
+        low, high = np.minimum(z, unbiased) - margin, np.maximum(z, unbiased) + margin
+        return np.fmax(np.tanh(low), -1), np.fmin(np.tanh(high), 1)
 
     def common(self) -> tuple[np.ndarray, np.ndarray]:
         """The groups' precision-weighted mean, and its z score if the groups are independent."""
@@ -51,6 +61,14 @@ class Estimates:
         return type(self)(*(getattr(self, f.name)[:, pairs] for f in fields(self)))
 
 
+def _selection_bias(scores: np.ndarray, pairs: int) -> np.ndarray:
+    """The mean error of (L, m) z scores whose norm is seen only above Bonferroni's threshold."""
+    norm = np.sqrt(np.nansum(scores**2, axis=0))
+    above = np.maximum(norm + ndtri(0.025 / pairs), 0)
+    inverse_mills_ratio = np.exp(-(above**2) / 2) / np.sqrt(2 * np.pi) / ndtr(above)
+    return inverse_mills_ratio * scores / np.maximum(norm, NO_VARIANCE)
+
+
 def correlations(cohort: Cohort, i: np.ndarray, j: np.ndarray) -> Estimates:
     """Estimate and test the correlations of the normal scores of pairs of variables.
 
@@ -60,9 +78,7 @@ def correlations(cohort: Cohort, i: np.ndarray, j: np.ndarray) -> Estimates:
     i, j : arrays of shape (m,)
         The pairs' columns.
     """
-    tables = [(group.scores, group.design_effect_of_scores) for group in cohort.groups]
-    nothing = sparse.csr_array((len(i), len(cohort.groups[0].scores)), dtype=bool)
-    return _estimates(cohort, tables, np.column_stack([i, j]).astype(int), nothing)
+    return _estimates(cohort, np.column_stack([i, j]).astype(int))
 
 
 def direct_links(cohort: Cohort, i: np.ndarray, j: np.ndarray, graph: Any) -> Estimates:
@@ -76,9 +92,31 @@ def direct_links(cohort: Cohort, i: np.ndarray, j: np.ndarray, graph: Any) -> Es
     graph : boolean array or sparse matrix of shape (p, p)
         Symmetric. Says which variables are neighbours.
     """
-    ends = np.column_stack([i, j]).astype(int)
-    tables = [(group.values, group.design_effect_of_values) for group in cohort.groups]
-    return _estimates(cohort, tables, ends, _neighbours(graph, ends))
+    return _estimates(cohort, np.column_stack([i, j]).astype(int), graph)
+
+
+def dependence(cohort: Cohort, i: np.ndarray, j: np.ndarray, graph: Any) -> Iterator[np.ndarray]:
+    """For each contrast, the (m, m) correlations between the errors of m links' differences.
+
+    Parameters
+    ----------
+    cohort, i, j, graph
+        As for `direct_links`.
+    """
+    influence = [np.empty((len(i), len(group.distinct)), np.float32) for group in cohort.groups]
+    for rows, fits in _fits(cohort, np.column_stack([i, j]), graph):
+        for table, fit in zip(influence, fits, strict=True):
+            table[rows] = fit.influence
+    for a, b in cohort.contrasts:
+        first, second = cohort.groups[a].distinct, cohort.groups[b].distinct
+        subjects = np.union1d(first, second)
+        errors = np.zeros((len(i), len(subjects)), np.float32)
+        errors[:, np.searchsorted(subjects, first)] = influence[a]
+        errors[:, np.searchsorted(subjects, second)] -= influence[b]
+        errors /= np.maximum(np.linalg.norm(errors, axis=1, keepdims=True), NO_VARIANCE)
+        products = errors @ errors.T
+        np.fill_diagonal(products, 1)
+        yield products
 
 
 def unexplained(group: Group, graph: Any) -> np.ndarray:
@@ -97,7 +135,11 @@ def unexplained(group: Group, graph: Any) -> np.ndarray:
 
 
 def fisher_z(correlation: np.ndarray) -> np.ndarray:
-    return np.arctanh(np.clip(correlation, -_LARGEST_CORRELATION, _LARGEST_CORRELATION))
+    return np.arctanh(_below_one(correlation))
+
+
+def _below_one(correlation: np.ndarray) -> np.ndarray:
+    return np.clip(correlation, -_LARGEST_CORRELATION, _LARGEST_CORRELATION)
 
 
 def _neighbours(graph: Any, ends: np.ndarray) -> sparse.csr_array:
@@ -138,40 +180,55 @@ def _regress(
     return residuals, leverages
 
 
-def _estimates(
-    cohort: Cohort,
-    tables: list[tuple[np.ndarray, float]],
-    ends: np.ndarray,
-    given: sparse.csr_array,
-) -> Estimates:
+class _Fit(NamedTuple):
+    """One group's results for a batch of pairs."""
+
+    estimate: np.ndarray
+    influence: np.ndarray  # (pairs, subjects), on Fisher's z
+    variance: np.ndarray
+    freedom: float
+
+
+def _fits(
+    cohort: Cohort, ends: np.ndarray, graph: Any = None
+) -> Iterator[tuple[np.ndarray, list[_Fit]]]:
+    """Batches of direct links, or with no graph, of the normal scores' correlations."""
+    groups = cohort.groups
+    nothing = sparse.csr_array((len(ends), len(groups[0].values)), dtype=bool)
+    given = nothing if graph is None else _neighbours(graph, ends)
+    for rows, neighbours in _batches(given, max(group.size for group in groups)):
+        fits = []
+        for group in groups:
+            table = group.scores if graph is None else group.values
+            effect = (
+                group.design_effect_of_scores if graph is None else group.design_effect_of_values
+            )
+            estimate, changes = _leave_one_out(*_regress(table, ends[rows], neighbours))
+            fits.append(_jackknife(estimate, changes, group, neighbours.shape[1], effect))
+        yield rows, fits
+
+
+def _estimates(cohort: Cohort, ends: np.ndarray, graph: Any = None) -> Estimates:
     groups, contrasts = cohort.groups, cohort.contrasts
-    subjects = [np.unique(group.subjects, return_index=True) for group in groups]
     shared = [
-        np.intersect1d(subjects[a][0], subjects[b][0], return_indices=True)[1:]
+        np.intersect1d(groups[a].distinct, groups[b].distinct, return_indices=True)[1:]
         for a, b in contrasts
     ]
-    z, variance, freedom = np.empty((3, len(groups), len(ends)))
+    estimate, variance, freedom = np.empty((3, len(groups), len(ends)))
     covariance = np.empty((len(contrasts), len(ends)))
-    for rows, neighbours in _batches(given, max(group.size for group in groups)):
-        influence = []
-        for l, (group, (table, design_effect)) in enumerate(zip(groups, tables, strict=True)):
-            z[l, rows], changes = _leave_one_out(*_regress(table, ends[rows], neighbours))
-            by_subject, variance[l, rows], freedom[l, rows] = _jackknife(
-                changes, subjects[l][1], neighbours.shape[1], group.spent, design_effect
-            )
-            influence.append(by_subject)
+    for rows, fits in _fits(cohort, ends, graph):
+        for l, fit in enumerate(fits):
+            estimate[l, rows], _, variance[l, rows], freedom[l, rows] = fit
         for c, ((a, b), (in_a, in_b)) in enumerate(zip(contrasts, shared, strict=True)):
-            covariance[c, rows] = np.vecdot(influence[a][:, in_a], influence[b][:, in_b])
-    unknown = np.isnan(z + variance)
-    z[unknown] = variance[unknown] = freedom[unknown] = np.nan
+            covariance[c, rows] = np.vecdot(fits[a].influence[:, in_a], fits[b].influence[:, in_b])
+    unknown = np.isnan(estimate + variance)
+    estimate[unknown] = variance[unknown] = freedom[unknown] = np.nan
     p_values = np.empty_like(covariance)
     for c, (a, b) in enumerate(contrasts):
-        # Few distinct values often agree perfectly by chance, and Fisher's z is then unbounded.
         untied = np.minimum(groups[a].untied, groups[b].untied)[ends].min(axis=1)
-        limit = np.arctanh(1 - 1 / untied)
-        first, second = np.clip(z[[a, b]], -limit, limit)
-        p_values[c] = _welch(first - second, variance[[a, b]], freedom[[a, b]], covariance[c])
-    return Estimates(np.tanh(z), variance, freedom, p_values)
+        gap = _gap(estimate[[a, b]], untied)
+        p_values[c] = _welch(gap, variance[[a, b]], freedom[[a, b]], covariance[c])
+    return Estimates(estimate, variance, freedom, p_values)
 
 
 def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -185,35 +242,42 @@ def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.nda
     xx, yy = (np.maximum(1 - weights * side * side, NO_VARIANCE) for side in (x, y))
     changes = fisher_z((correlation[:, None] - weights * x * y) / np.sqrt(xx * yy))
     changes -= changes.mean(axis=1, keepdims=True)
-    return np.where(residuals.any(axis=2).all(axis=1), fisher_z(correlation), np.nan), changes
+    return np.where(residuals.any(axis=2).all(axis=1), _below_one(correlation), np.nan), changes
 
 
 def _jackknife(
-    changes: np.ndarray,
-    starts: np.ndarray,
-    neighbours: int,
-    on_covariates: float,
-    design_effect: float,
-) -> tuple[np.ndarray, Any, Any]:
-    """Each subject's influence on Fisher's z, the variance of z, and its degrees of freedom."""
-    n, subjects = changes.shape[1], len(starts)
-    spent = neighbours + 3 + on_covariates
-    totals = changes if subjects == n else np.add.reduceat(changes, starts, axis=1)
+    estimate: np.ndarray, changes: np.ndarray, group: Group, neighbours: int, design_effect: float
+) -> _Fit:
+    n, subjects, spent = group.size, len(group.distinct), neighbours + 3 + group.spent
+    totals = changes
+    if subjects < n:
+        totals = np.add.reduceat(changes, np.searchsorted(group.subjects, group.distinct), axis=1)
     if n <= spent or subjects < 2:
-        return totals, np.nan, np.nan
+        return _Fit(estimate, totals, np.full(len(estimate), np.nan), np.nan)
     # In Gaussian data the plain jackknife is too large by n / (n - neighbours - 3) on average.
     totals *= (1 - (neighbours + 3) / n) * np.sqrt(subjects / max(subjects - spent, 1))
     # It is noisy too, and among many pairs the chance underestimates would be the discoveries.
     variance = np.maximum(np.vecdot(totals, totals), design_effect / (n - spent))
-    return totals, variance, max(subjects - spent + 1, 1)
+    return _Fit(estimate, totals, variance, max(subjects - spent + 1, 1))
+
+
+def _gap(estimates: np.ndarray, untied: np.ndarray) -> np.ndarray:
+    """The distance between two rows of correlations, on the scale of Fisher's z.
+
+    That scale is unbounded, and in tied or clustered data a correlation nears 1 by chance. So few
+    untied samples limit each correlation, and the gap cannot far exceed its linear approximation.
+    """
+    first, second = np.clip(estimates, 1 / untied - 1, 1 - 1 / untied)
+    linear = np.abs(first - second) / (1 - ((first + second) / 2) ** 2)
+    return np.minimum(np.abs(np.arctanh(first) - np.arctanh(second)), MOST_CURVATURE * linear)
 
 
 def _welch(
-    difference: np.ndarray, variances: np.ndarray, freedoms: np.ndarray, covariance: np.ndarray
+    gap: np.ndarray, variances: np.ndarray, freedoms: np.ndarray, covariance: np.ndarray
 ) -> np.ndarray:
     total = variances.sum(axis=0)
     variance = np.maximum(total - 2 * covariance, NO_VARIANCE * total)
     freedom = total**2 / np.sum(variances**2 / freedoms, axis=0)
     # A subject in both groups adds one degree of freedom, not two.
     freedom = np.where(covariance == 0, freedom, np.minimum(freedom, freedoms.max(axis=0)))
-    return 2 * stdtr(freedom, -np.abs(difference) / np.sqrt(variance))
+    return 2 * stdtr(freedom, -gap / np.sqrt(variance))

@@ -14,10 +14,19 @@ import numpy as np
 from scipy import sparse
 
 from mglasso.inference.cohort import LEVEL, Cohort, adjust
-from mglasso.inference.pairs import Estimates, correlations, direct_links, fisher_z, unexplained
+from mglasso.inference.pairs import (
+    Estimates,
+    correlations,
+    dependence,
+    direct_links,
+    fisher_z,
+    unexplained,
+)
+from mglasso.inference.sets import brown
 
 PAIRS_PER_VARIABLE = 100  # the most that are tested in full, which is all of them up to p = 201
 EVEN_SHARE = 0.1  # of the direct links' error rate, spread evenly. The rest goes by strength
+_MOST_COMBINED = 1_000
 _FIRST_ROUND = 2_000
 _CELLS_AT_ONCE = 2**20
 
@@ -82,12 +91,10 @@ def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
     likely = likely_links(len(edges[0]))
 
     def weights(estimates: Estimates) -> np.ndarray:
-        # Where the groups are alike, their precision-weighted mean is independent of their
-        # differences. Membership of the network is not: an edge may be there for differing.
-        strength = np.nan_to_num(np.abs(estimates.common()[1]))
-        by_rank = np.minimum(likely / np.arange(1, len(strength) + 1), 1) ** 3
-        shares = np.empty(len(strength))
-        shares[np.argsort(-strength, kind="stable")] = by_rank / by_rank.sum()
+        order = _by_strength(estimates)
+        shares = np.empty(len(order))
+        shares[order] = np.minimum(likely / np.arange(1, len(order) + 1), 1) ** 3
+        shares /= shares.sum()
         return EVEN_SHARE + (1 - EVEN_SHARE) * total * shares
 
     residuals = [unexplained(group, graph) for group in cohort.groups]
@@ -95,6 +102,27 @@ def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
     return _in_rounds(
         cohort, ranked, 4 * likely, lambda i, j: direct_links(cohort, i, j, graph), weights
     )
+
+
+def combine_links(cohort: Cohort, edges: Pairs, links: Tested) -> np.ndarray:
+    """For each contrast, one p-value from the differences in all the strongest direct links.
+
+    Parameters
+    ----------
+    cohort : Cohort
+    edges : two arrays of columns
+    links : Tested
+        From `search_direct_links`.
+    """
+    chosen = _by_strength(links.estimates)[: combined_links(len(edges[0]), links.total)]
+    graph = adjacency(edges, len(cohort.groups[0].values))
+    errors = dependence(cohort, links.i[chosen], links.j[chosen], graph)
+    return np.array(list(map(brown, links.estimates.contrast_p_values[:, chosen], errors)))
+
+
+def combined_links(edges: int, pairs: int) -> int:
+    """How many direct links `combine_links` takes."""
+    return min(likely_links(edges), pairs, _MOST_COMBINED)
 
 
 def likely_links(edges: int) -> int:
@@ -105,6 +133,15 @@ def likely_links(edges: int) -> int:
 def adjacency(edges: Pairs, variables: int) -> sparse.csr_array:
     upper = sparse.csr_array((np.ones(len(edges[0]), bool), edges), shape=(variables, variables))
     return upper + upper.T
+
+
+def _by_strength(estimates: Estimates) -> np.ndarray:
+    """Order the links by the groups' precision-weighted mean, from the strongest down.
+
+    Where the groups are alike, that mean is independent of their differences. Being an edge of
+    the network is not: a pair may have been chosen because chance made it differ.
+    """
+    return np.argsort(-np.abs(estimates.common()[1]), kind="stable")
 
 
 def _sizes(cohort: Cohort) -> list[float]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc, fdtrc, ndtri
 
 from mglasso.inference.cohort import Cohort, Group, simes
 from mglasso.progress import progress
@@ -88,14 +88,21 @@ def assess_set(cohort: Cohort, columns: np.ndarray, variables: bool = False) -> 
             statistics[rows] = np.vecdot(differences, differences)
             by_row, wide = changes.transpose(1, 0, 2), contrast.blocks <= k
             if variables:
-                # Both products have the same eigenvalues, so the smaller one serves.
+                # Both products have the same eigenvalues, so the smaller one serves. Keeping the
+                # diagonal makes the multipliers Gaussian: signs are too bold for a single row.
                 products = by_row @ by_row.mT if wide else by_row.mT @ by_row
-                p_values, surplus = _with_gaussian_multipliers(statistics[rows], products)
-                each[:, c, contrast.varying[rows]] = p_values, surplus / (k - 1)
+                own = np.vecdot(by_row, by_row).astype(float)
+                each[:, c, contrast.varying[rows]] = (
+                    _p_value(statistics[rows], own, products),
+                    (statistics[rows] - own.sum(axis=1)) / (k - 1),
+                )
             flat = changes.reshape(contrast.blocks, -1)
             gram += products.sum(axis=0) if variables and wide else flat @ flat.T
-        p_value, surplus = _with_random_signs(statistics.sum(), gram)
-        whole[:, c] = p_value, surplus / (k * (k - 1) / (1 if variables else 2))
+        own, entries = gram.diagonal(), k * (k - 1) / (1 if variables else 2)
+        whole[:, c] = (
+            _p_value(statistics.sum(), own, (gram - np.diag(own)).astype(np.float32)),
+            (statistics.sum() - own.sum()) / entries,
+        )
     return SetTest(*whole, *each)
 
 
@@ -115,6 +122,23 @@ def excess(cohort: Cohort, columns: np.ndarray) -> np.ndarray:
             cells = np.ix_(contrast.varying[rows], contrast.varying[rows.start :])
             total[cells] += differences**2 - np.einsum("bij,bij->ij", changes, changes)
     return (total + total.T) / len(cohort.contrasts)
+
+
+def brown(p_values: np.ndarray, dependence: np.ndarray) -> float:
+    """Combine dependent two-sided tests by the sum of their χ² values, after Brown.
+
+    Parameters
+    ----------
+    p_values : array of shape (m,)
+        Those that are NaN are left out.
+    dependence : array of shape (m, m)
+        The correlations between the tests' statistics.
+    """
+    known = np.flatnonzero(~np.isnan(p_values))
+    if not len(known):
+        return 1.0
+    surplus = np.sum(ndtri(p_values[known] / 2) ** 2 - 1)
+    return float(chdtrc(*_as_chi_squared(surplus, dependence[np.ix_(known, known)])))
 
 
 class _Jackknife:
@@ -154,7 +178,7 @@ class _Contrast:
     """The difference between two groups' correlations, on the variables that vary in both."""
 
     def __init__(self, a: Group, b: Group, columns: np.ndarray, seed: int) -> None:
-        testable = all(group.subjects[0] != group.subjects[-1] for group in (a, b))
+        testable = min(len(a.distinct), len(b.distinct)) > 1
         varies = a.scores[columns].any(axis=1) & b.scores[columns].any(axis=1)
         self.varying = np.flatnonzero(varies & testable)
         if len(self.varying):
@@ -205,22 +229,13 @@ def _blocks(a: Group, b: Group, variables: int, seed: int) -> tuple[np.ndarray, 
     return block, min(len(kinds[0]), most)
 
 
-def _with_random_signs(statistic: float, gram: np.ndarray) -> tuple[float, np.ndarray]:
-    """The p-value, and the statistic less its null mean. Signs leave the diagonal unchanged."""
-    own = gram.diagonal()
-    surplus = statistic - own.sum()
-    freedom, value = _as_chi_squared(surplus, (gram - np.diag(own)).astype(np.float32))
-    # F in place of χ² allows for the error in the null mean, which few subjects may dominate.
-    subjects = max(own.sum() ** 2 / max(own @ own, _TINY), 1)
-    return fdtrc(freedom, freedom * subjects, value / freedom), surplus
-
-
-def _with_gaussian_multipliers(
-    statistics: np.ndarray, grams: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The same, more cautiously: signs give too many small p-values on one variable's row."""
-    surplus = statistics - np.trace(grams, axis1=1, axis2=2, dtype=float)
-    return chdtrc(*_as_chi_squared(surplus, grams)), surplus
+def _p_value(statistic: np.ndarray, own: np.ndarray, form: np.ndarray) -> np.ndarray:
+    """The tail of a quadratic form in the multipliers. `own` is each block's part of its mean."""
+    mean = own.sum(axis=-1)
+    freedom, value = _as_chi_squared(statistic - mean, form)
+    # F in place of χ² allows for the error in that mean, which a few subjects may dominate.
+    subjects = np.maximum(mean**2 / np.maximum(np.vecdot(own, own), _TINY), 1)
+    return fdtrc(freedom, freedom * subjects, value / freedom)
 
 
 def _as_chi_squared(surplus: np.ndarray, form: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
