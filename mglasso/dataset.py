@@ -79,6 +79,7 @@ class Dataset(Archived):
     accession: str = ""
     methods: str = ""  # the data's part of a Methods paragraph
     filled: int = 0  # how many gaps were filled in
+    gaps: np.ndarray | None = None  # (n, p): the cells that regression filled, if any
     aliases: dict[str, list[str]] = field(default_factory=dict)  # the variables' other names
     gene_sets: dict[str, list[str]] = field(default_factory=dict)  # to scan, with their variables
     components: Components | None = None
@@ -103,6 +104,15 @@ class Dataset(Archived):
         """The degrees of freedom that each group lost to covariates."""
         return np.bincount(self.group_index, self.leverages, len(self.groups))
 
+    @property
+    def lost_to_gaps(self) -> np.ndarray:
+        """Each group's samples that lack either value of a typical pair of variables.
+
+        Filled values repeat the correlations of the others, so tests must not count them.
+        """
+        share = 0 * self.group_index if self.gaps is None else self.gaps.mean(axis=1)
+        return np.bincount(self.group_index, 1 - (1 - share) ** 2, len(self.groups))
+
     def blocks(self) -> list[np.ndarray]:
         """Each group's rows, in the order of `groups`."""
         return [self.values[self.group_index == l] for l in range(len(self.groups))]
@@ -116,10 +126,11 @@ class Dataset(Archived):
             Their names, in the order wanted.
         """
         column = {name: position for position, name in enumerate(self.variables)}
-        chosen = set(variables)
+        chosen, columns = set(variables), [column[name] for name in variables]
         return replace(
             self,
-            values=self.values.take([column[name] for name in variables], axis=1),
+            values=self.values.take(columns, axis=1),
+            gaps=None if self.gaps is None else self.gaps.take(columns, axis=1),
             variables=list(variables),
             modules={name: self.modules[name] for name in variables if name in self.modules},
             aliases={name: self.aliases[name] for name in variables if name in self.aliases},

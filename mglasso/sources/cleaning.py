@@ -119,8 +119,8 @@ def clean(
     choice: Choice,
     entry: Entry,
     journal: Journal,
-) -> tuple[Measurements, np.ndarray]:
-    """Complete, adjusted values of the variables chosen, and each sample's leverage.
+) -> tuple[Measurements, np.ndarray, np.ndarray]:
+    """Complete, adjusted values of the variables chosen, the leverages, and where gaps were.
 
     Parameters
     ----------
@@ -171,9 +171,10 @@ def clean(
             f"These were left out: {listing(dropped, 10)}."
         )
     data = replace(data, values=adjusted).rows(rows)
+    gaps = np.isnan(data.values)
     data = fill_gaps(data, group_index, entry.get("seed") or 0, journal)
     _silence(data, constant[:, rows], design.groups, group_index, journal)
-    return data, adjustment.leverage
+    return data, adjustment.leverage, gaps
 
 
 def _adjustment(

@@ -159,7 +159,7 @@ def _prepare(
     data, bad = without_bad_samples(offered, design, choice, failed, screen)
     for sample in filter(bad.__contains__, offered.samples):
         journal.drop("sample", [sample], bad[sample])
-    data, leverage = clean(data, whole, design, choice, entry, journal)
+    data, leverage, missing = clean(data, whole, design, choice, entry, journal)
     group_index, values = design.group_index(data.samples), data.values
     subjects = design.subjects(data, screen, journal)
     if entry.get("normal_scores"):
@@ -178,6 +178,7 @@ def _prepare(
         changes=journal.changes,
         leverage=leverage,
         filled=journal.filled,
+        gaps=np.ascontiguousarray(missing.T) if missing.any() else None,
         components=principal_components(analysed, design, bad),
     )
 

@@ -21,6 +21,7 @@ FEW_READS = 10  # below this, a logarithm follows the sequencing depth as much a
 _SHALLOWER = 4  # times fewer reads than another group has
 _MIN_CPM = 1
 _MIN_PREVALENCE = 0.1
+_MOSTLY_PRESENT = 0.8
 _PSEUDOCOUNT = 0.5
 _REFERENCE_GENES = (20, 2000)  # the fewest and most that size factors rest on
 _MOST_NEGATIVE = 0.25
@@ -249,15 +250,16 @@ def _log_ratios(
     kept = common.all(axis=0)
     if kept.sum() < 2:
         raise InputError(_too_few_shared(common, groups, least))
-    # The smallest share stands for one read.
-    counts = data.values / data.values.min(where=present, initial=np.inf)
+    counts = data.values
+    if _whole_share(counts) < 1:  # a sample's smallest share stands for one read
+        counts = counts / counts.min(axis=0, where=present, initial=np.inf)
     has_zeros = bool((data.values[:, group_index >= 0] == 0).any())
     logs = np.log2(counts + _PSEUDOCOUNT * (data.values == 0))
     levels = row_means(logs)
     offsets = row_means((logs - levels).T)[:, 0] + levels.mean()
     journal.step(
         f"The values were taken as parts of a whole, and replaced by centred log ratios (base 2) "
-        f"over all {len(logs):,} parts{', with zero as half the smallest value' * has_zeros}. The "
+        f"over all {len(logs):,} parts{', with zero as half a read' * has_zeros}. The "
         f"{kept.sum():,} parts present in at least {least:.0%} of every group were kept."
     )
     lost = {
@@ -265,8 +267,34 @@ def _log_ratios(
         for row in np.flatnonzero(~kept)
     }
     ratios = replace(data, values=logs - offsets).rows(np.flatnonzero(kept))
+    if 3 < kept.sum() <= _WHOLE_TABLE and present[kept].mean() > _MOSTLY_PRESENT:
+        for columns in by_group(group_index):
+            ratios.values[:, columns] += _common_term(ratios.values[:, columns])
+        journal.step(
+            "Centred log ratios add up to zero, which would tie the parts together, so each sample "
+            "was shifted by a term that restores a median covariance of zero in its group."
+        )
     depths = dict(zip(data.samples, offsets, strict=True)) if has_zeros else {}
     return Scaled(ratios, lost, depths, is_closed=True)
+
+
+def _common_term(ratios: np.ndarray) -> np.ndarray:
+    """What centring took from each sample, if most parts are unrelated, as SparCC assumes.
+
+    The ratios themselves give some of it. The rest is unknown, and noise of the right size that is
+    uncorrelated with every part stands in for it. No ratio of two parts is changed.
+    """
+    (p, n), one_group = ratios.shape, np.zeros(ratios.shape[1], int)
+    deviations = centred(ratios, one_group)
+    variances = np.mean(deviations**2, axis=1)
+    own = np.maximum(variances - variances.mean() / (p - 1), variances.mean() / 100 + 1e-12)
+    known = -np.average(deviations, axis=0, weights=1 / own)
+    deviations += known
+    unknown = -np.median((deviations @ deviations.T / n)[np.triu_indices(p, 1)])
+    noise = centred(np.random.default_rng(0).normal(size=(1, n)), one_group)[0]
+    if n > 2 * p:
+        noise -= np.linalg.lstsq(deviations.T, noise)[0] @ deviations
+    return known + noise * np.sqrt(max(unknown, 0) / np.mean(noise**2))
 
 
 def _too_few_shared(common: np.ndarray, groups: list[str], least: float) -> str:
