@@ -93,7 +93,7 @@ class _Iterate:
 def admm(
     covariances: np.ndarray,
     weights: np.ndarray,
-    lam: float,
+    lam: float | np.ndarray,
     mu: float,
     start: np.ndarray,
     *,
@@ -125,12 +125,16 @@ def admm(
     return precision, np.array(lagrangian)
 
 
-def separate_lassos(problem: Problem, lam: float) -> np.ndarray:
+def separate_lassos(
+    problem: Problem, lam: float, penalty_weights: np.ndarray | None = None
+) -> np.ndarray:
     """The start of Remark 2: each group's own graphical lasso, with its share of λ."""
     shares = lam / (len(problem.weights) * problem.weights)
     return np.concatenate(
         [
-            Problem(covariance[None], check=False).solve(Multiplicative(share, 1.0)).precision
+            Problem(covariance[None], check=False)
+            .solve(Multiplicative(share, 1.0), penalty_weights=penalty_weights)
+            .precision
             for covariance, share in zip(problem.covariances, shares, strict=True)
         ]
     )

@@ -1,6 +1,11 @@
-"""How the kernels are compiled and cached on disk."""
+"""How the kernels are compiled and cached on disk.
+
+A kernel returns only numbers, since returning an array turns Ctrl-C into a SystemError. Those of
+the solver also allocate nothing: counting references would slow their loops and their compilation.
+"""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import binding
+from numba.core import event
+from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,11 +23,13 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    "_nrt": False,
 }
+_INNER = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def _fingerprint() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     processor = binding.get_host_cpu_name().encode()
     compiled = (source for source in sources if b"solver.compilation import" in source)
     return hashlib.sha256(b"".join([processor, *compiled])).hexdigest()[:12]
@@ -29,12 +38,32 @@ def _fingerprint() -> str:
 _FINGERPRINT = _fingerprint()
 
 
+class _Notice(event.Listener):
+    """Says why the first fit waits. Numba sends no event for a kernel that it finds on disk."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"].__qualname__.endswith(_FINGERPRINT):
+            self.given = True
+            logging.getLogger("mglasso").warning(
+                "Compiling the solver for this machine. That takes some seconds, and is done once."
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     # Numba names its cache files after the function. With the fingerprint in the name, unlike
     # processors never write the same file, and a change to a callee in another file is noticed.
     function.__qualname__ += f"_{_FINGERPRINT}"
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    allocates = not function.__module__.startswith(__package__)
+    compiled = numba.njit(nogil=True, **_OPTIONS | {"_nrt": allocates})(function)
     # With no writable folder, each process compiles for itself. NUMBA_DISABLE_JIT has no cache.
     with suppress(RuntimeError, AttributeError):
         compiled.enable_caching()
@@ -42,7 +71,20 @@ def kernel(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """Compile a function that only kernels call, and that allocates nothing."""
-    # Counting references to array views would cost more than the arithmetic in the inner loops.
-    options: dict[str, Any] = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(forceinline=True, **options)(function))
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(**_INNER)(function))
+
+
+def inlined(function: Function) -> Function:
+    """The same for one that mostly calls others, which would else be optimised once more for it."""
+    return cast(Function, numba.njit(inline="always", **_INNER)(function))
+
+
+def method(function: Function) -> Function:
+    """In a kernel, compile `function(x, ...)` as the method of that name of the named tuple x."""
+
+    def implementation(owner: Any, *_: Any) -> Any:
+        return getattr(owner.instance_class, function.__name__)
+
+    overload(function, jit_options=_INNER, strict=False)(implementation)
+    return function

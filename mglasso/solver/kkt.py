@@ -1,16 +1,18 @@
 """Check any candidate against the optimality conditions.
 
-This is the tests' oracle, so it is plain NumPy and shares no code with the solvers.
+This is the tests' oracle, so it is plain NumPy and shares no arithmetic with the solvers.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mglasso.errors import InputError
+from mglasso.solver.validation import as_penalty_weights, shared_columns
 
 Violations = dict[str, np.ndarray]  # by condition; of shape (L,), (p, p) or (L, p, p)
 
@@ -63,6 +65,7 @@ def check_kkt(
     mu: float,
     *,
     weights: ArrayLike | None = None,
+    penalty_weights: ArrayLike | None = None,
     support: ArrayLike | None = None,
     tol: float = 1e-6,
 ) -> KKTReport:
@@ -73,6 +76,7 @@ def check_kkt(
     covariances, precision : arrays of shape (L, p, p), or (p, p) for one group
     lam, mu : the penalties. With both zero, each group is checked as an unpenalised fit.
     weights : array of shape (L,), the weights of the groups' likelihoods; ones by default
+    penalty_weights : array or DataFrame of shape (p, p), as the solver takes it; ones by default
     support : boolean array of shape (p, p), the pairs that may be nonzero; all by default
     tol : the largest violation that passes
 
@@ -94,7 +98,7 @@ def check_kkt(
         conditions = partial(_group_conditions, 0.0, 0.0)
     else:
         conditions = partial(_multiplicative_conditions, lam, mu)
-    return _check(conditions, covariances, precision, weights, support, tol)
+    return _check(conditions, covariances, precision, weights, penalty_weights, support, tol)
 
 
 def check_group_kkt(
@@ -104,24 +108,64 @@ def check_group_kkt(
     lam2: float,
     *,
     weights: ArrayLike | None = None,
+    penalty_weights: ArrayLike | None = None,
     support: ArrayLike | None = None,
     tol: float = 1e-6,
 ) -> KKTReport:
-    """Say whether `precision` minimises the group graphical lasso. See `check_kkt`.
+    """Say whether `precision` minimises the group graphical lasso.
 
-    Beyond the conditions on the domain, the failures are among:
+    Parameters
+    ----------
+    lam1, lam2 : the penalties of `group_graphical_lasso`
+    covariances, precision, weights, penalty_weights, support, tol : as in `check_kkt`
 
-    - "zero": ‖soft(g, λ1)‖₂ ≤ λ2 where every group has a zero;
-    - "zero in one group": |g_l| ≤ λ1 where only some groups have;
-    - "nonzero": g_l + λ1 sign Ω_l + λ2 Ω_l / ‖Ω‖₂ = 0, and "diagonal": g_l = 0.
+    Returns
+    -------
+    KKTReport
+        Beyond the conditions on the domain, its failures are among:
+
+        - "zero": ‖soft(g, λ1)‖₂ ≤ λ2 where every group has a zero;
+        - "zero in one group": |g_l| ≤ λ1 where only some groups have;
+        - "nonzero": g_l + λ1 sign Ω_l + λ2 Ω_l / ‖Ω‖₂ = 0, and "diagonal": g_l = 0.
     """
     _require_nonnegative(lam1=lam1, lam2=lam2, tol=tol)
     conditions = partial(_group_conditions, lam1, lam2)
-    return _check(conditions, covariances, precision, weights, support, tol)
+    return _check(conditions, covariances, precision, weights, penalty_weights, support, tol)
+
+
+def check_fused_kkt(
+    covariances: ArrayLike,
+    precision: ArrayLike,
+    lam1: float,
+    lam2: float,
+    *,
+    weights: ArrayLike | None = None,
+    penalty_weights: ArrayLike | None = None,
+    support: ArrayLike | None = None,
+    tol: float = 1e-6,
+) -> KKTReport:
+    """Say whether `precision` minimises the fused graphical lasso.
+
+    Parameters
+    ----------
+    lam1, lam2 : the penalties of `fused_graphical_lasso`
+    covariances, precision, weights, penalty_weights, support, tol : as in `check_kkt`
+
+    Returns
+    -------
+    KKTReport
+        An entry is optimal if raising or lowering it in any stretch of consecutive groups, where
+        it has one value, does not lower the objective. The violation is the rate of descent for
+        each group moved. Beyond the conditions on the domain, the failures are "zero" and
+        "nonzero", by that value and at the stretch's first group, and "diagonal": g_l = 0.
+    """
+    _require_nonnegative(lam1=lam1, lam2=lam2, tol=tol)
+    conditions = partial(_fused_conditions, lam1, lam2)
+    return _check(conditions, covariances, precision, weights, penalty_weights, support, tol)
 
 
 def _multiplicative_conditions(
-    lam: float, mu: float, omega: np.ndarray, g: np.ndarray, unit: np.ndarray
+    lam: float, mu: float, omega: np.ndarray, g: np.ndarray, unit: np.ndarray, by: np.ndarray
 ) -> Violations:
     diagonal = np.eye(len(unit), dtype=bool)
     theta = omega.mean(axis=0)
@@ -130,39 +174,65 @@ def _multiplicative_conditions(
     slope = (gamma * g).sum(axis=0)
     return {
         "shared zeros": np.where(zero & (omega != 0), np.inf, 0.0),
-        "zero": zero * (abs(slope) - lam) / unit,
-        "nonzero": (~zero & ~diagonal) * abs(slope + lam * np.sign(theta)) / unit,
+        "zero": zero * (abs(slope) - lam * by) / unit,
+        "nonzero": (~zero & ~diagonal) * abs(slope + lam * by * np.sign(theta)) / unit,
         "diagonal": diagonal * abs(slope) / unit,
         "gamma": abs(theta * (g - g.mean(axis=0)) + 2 * mu * (gamma - 1)),
     }
 
 
 def _group_conditions(
-    lam1: float, lam2: float, omega: np.ndarray, g: np.ndarray, unit: np.ndarray
+    lam1: float, lam2: float, omega: np.ndarray, g: np.ndarray, unit: np.ndarray, by: np.ndarray
 ) -> Violations:
     diagonal = np.eye(len(unit), dtype=bool)
     norm = np.hypot.reduce(abs(omega), axis=0)
     zero = norm == 0
     direction = np.divide(omega, norm, out=np.zeros_like(omega), where=~zero)
-    slope = g + lam1 * np.sign(omega) + lam2 * direction
-    excess = np.maximum(abs(g) - lam1, 0.0)
+    slope = g + by * (lam1 * np.sign(omega) + lam2 * direction)
+    excess = np.maximum(abs(g) - lam1 * by, 0.0)
     return {
-        "zero": zero * (np.linalg.norm(excess, axis=0) - lam2) / unit,
+        "zero": zero * (np.linalg.norm(excess, axis=0) - lam2 * by) / unit,
         "zero in one group": ((omega == 0) & ~zero) * excess / unit,
         "nonzero": ((omega != 0) & ~diagonal) * abs(slope) / unit,
         "diagonal": diagonal * abs(g) / unit,
     }
 
 
+def _fused_conditions(
+    lam1: float, lam2: float, omega: np.ndarray, g: np.ndarray, unit: np.ndarray, by: np.ndarray
+) -> Violations:
+    def slope_of_abs(at: np.ndarray, direction: int) -> np.ndarray:
+        return np.where(at == 0, 1.0, direction * np.sign(at))
+
+    diagonal, descent = np.eye(len(unit), dtype=bool), np.zeros_like(omega)
+    for first, end in combinations(range(len(omega) + 1), 2):
+        level, size = omega[first], end - first
+        is_flat = (omega[first:end] == level).all(axis=0)
+        for direction in (1, -1):
+            slope = direction * g[first:end].sum(axis=0)
+            slope += size * lam1 * by * slope_of_abs(level, direction)
+            for outside in {first - 1, end} - {-1, len(omega)}:
+                slope += lam2 * slope_of_abs(level - omega[outside], direction)
+            descent[first] = np.maximum(descent[first], is_flat * -slope / size)
+    return {
+        "zero": (omega == 0) * descent / unit,
+        "nonzero": ((omega != 0) & ~diagonal) * descent / unit,
+        "diagonal": diagonal * abs(g) / unit,
+    }
+
+
 def _check(
-    conditions: Callable[[np.ndarray, np.ndarray, np.ndarray], Violations],
+    conditions: Callable[..., Violations],
     covariances: ArrayLike,
     precision: ArrayLike,
     weights: ArrayLike | None,
+    penalty_weights: ArrayLike | None,
     support: ArrayLike | None,
     tol: float,
 ) -> KKTReport:
     s, candidate, w, allowed = _as_arrays(covariances, precision, weights, support)
+    tables = [covariances] if hasattr(covariances, "columns") else covariances
+    by = as_penalty_weights(penalty_weights, shared_columns(tables) or len(allowed))
     if not np.isfinite(candidate).all():
         return _report({"finite": np.where(np.isfinite(candidate), 0.0, np.inf)}, tol)
 
@@ -177,7 +247,7 @@ def _check(
     }
     if all(definite):
         g = w[:, None, None] * (s - np.linalg.inv(omega * unit) * unit)
-        for condition, sizes in conditions(omega, g, unit).items():
+        for condition, sizes in conditions(omega, g, unit, by).items():
             violations[condition] = np.where(allowed, sizes, 0.0)
     return _report(violations, tol)
 

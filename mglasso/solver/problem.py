@@ -1,14 +1,33 @@
 """One set of covariances, checked once and solved for any number of penalties."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mglasso.errors import InputError
 from mglasso.solver import validation
-from mglasso.solver.minimisation import minimise
-from mglasso.solver.penalties import Multiplicative, Penalty
-from mglasso.solver.point import Objective
+from mglasso.solver.column_update import store_rows
+from mglasso.solver.coordinate_descent import CoordinateDescent
+from mglasso.solver.newton import newton
+from mglasso.solver.objective import (
+    Objective,
+    Point,
+    better,
+    empty_graph,
+    evaluate,
+    repair,
+    to_dense,
+    to_entries,
+)
+from mglasso.solver.penalties import UNPENALISED, Multiplicative, Penalty
+from mglasso.solver.restarts import concave_variables, new_start
+from mglasso.solver.screening import blocks_of, components, join, restrict, split, take
 from mglasso.solver.solution import Solution
-from mglasso.solver.visits import enter_rows
+
+_MAX_RESTARTS = 10
+_MAX_PROPOSALS = 4
 
 
 class Problem:
@@ -18,6 +37,7 @@ class Problem:
         self, covariances: ArrayLike, weights: ArrayLike | None = None, *, check: bool = True
     ) -> None:
         self.covariances = validation.as_stack(covariances)
+        self.variables = validation.shared_columns(covariances) or self.covariances.shape[1]
         groups = len(self.covariances)
         self.weights = validation.as_weights(weights, groups)
         if check:
@@ -32,21 +52,101 @@ class Problem:
         start: Solution | ArrayLike | None = None,
         tol: float = 1e-7,
         max_iter: int = 200,
+        penalty_weights: ArrayLike | None = None,
     ) -> Solution:
         """Minimise the objective, with no warning on failure. `max_iter=0` assesses the start."""
-        validation.check_penalty(penalty)
+        groups, p, _ = self.covariances.shape
         validation.check_stopping(tol, max_iter)
-        allowed = validation.as_support(support, len(self._scale))
-        terms = penalty.terms(len(self.weights))
+        objective = Objective(
+            self.covariances,
+            self.weights,
+            self._scale,
+            validation.as_support(support, p),
+            validation.as_penalty_weights(penalty_weights, self.variables),
+            validation.as_penalty(penalty, groups),
+        )
         first = None if start is None else validation.as_start(start, self.covariances.shape)
-        objective = Objective(self.covariances, self.weights, self._scale, allowed, terms)
-        return minimise(objective, first, tol, max_iter)
+        convex = objective.penalty.convex or not max_iter
+        blocks = split(objective, first, None if convex else concave_variables(objective))
+        solution = join(blocks, (_descend(objective, b, first, tol, max_iter) for b in blocks))
+        return solution if convex else _restart(objective, solution, tol, max_iter)
 
 
-def compile_kernels() -> None:
-    """Fill the on-disk cache with every kernel, so that jobs side by side compile none."""
+def compile_kernels(penalties: Iterable[Penalty] = (Multiplicative(0.1, 0.1), UNPENALISED)) -> None:
+    """Cache every kernel for these kinds of penalty, so that jobs side by side compile none."""
     samples = np.random.default_rng(0).normal(size=(2, 30, 10)).cumsum(axis=2)
     problem = Problem(np.kron(np.eye(15), samples.mT @ samples / 30))  # it splits into blocks
-    start = problem.solve(Multiplicative(1.0, 0.1))
-    problem.solve(Multiplicative(0.1, 0.1), start=start, max_iter=3)  # too few sweeps: Newton runs
-    enter_rows(np.eye(1)[None], np.zeros(1, np.uint32), np.eye(1)[None])  # only large fits call it
+    for penalty in penalties:
+        problem.solve(penalty)
+        problem.solve(penalty, max_iter=2)  # too few sweeps, so that Newton's method runs too
+    store_rows(np.eye(1)[None], np.zeros(1, np.uint32), np.eye(1)[None], 0.0)  # for large fits
+
+
+def _restart(objective: Objective, solution: Solution, tol: float, max_iter: int) -> Solution:
+    """Look for lower local minima. Each block is judged alone, so that none bears on another."""
+    start = new_start(objective, solution)
+    if start is None:
+        return solution
+    labels = components(objective, solution.precision, start)
+    moved = np.isin(labels, labels[(start != solution.precision).any(axis=(0, 1))])
+    blocks = blocks_of(np.where(moved, labels, -1))
+
+    def improve(block: np.ndarray) -> Solution:
+        part, everyone = restrict(objective, block), np.arange(len(block))
+        best = solution
+        if part is not objective:
+            best = _descend(objective, block, solution.precision, tol, 0)
+        best = replace(best, iterations=solution.iterations)
+        for _ in range(_MAX_RESTARTS):
+            if not best.converged or (first := new_start(part, best)) is None:
+                break
+            trial = _descend(part, everyone, first, tol, max_iter)
+            if not (trial.converged and trial.objective < best.objective - 1e-7):
+                break
+            best = replace(trial, iterations=best.iterations + trial.iterations)
+        return best
+
+    return join(blocks, map(improve, blocks))
+
+
+def _descend(
+    objective: Objective, block: np.ndarray, start: np.ndarray | None, tol: float, max_iter: int
+) -> Solution:
+    """Find a stationary point of one block: by coordinate descent, then by Newton's method."""
+    objective, point, sweeps = restrict(objective, block), None, 0
+    if start is not None:
+        point = repair(objective, *to_entries(take(start, block), objective.allowed))
+    if max_iter and not (point and point.meets(tol)):
+        proposal, sweeps = _propose(objective, point, tol, max_iter)
+        point = better(proposal, point)
+    if not point or (max_iter and not point.meets(tol)):  # a poor proposal can be worse than none
+        point = better(evaluate(objective, *empty_graph(objective)), point)
+    if not point:
+        raise InputError("The covariances are too large or too small for floating-point numbers.")
+    point, steps = newton(objective, point, tol, max_iter)
+    return Solution(
+        to_dense(point),
+        point.inverse,
+        objective=point.value,
+        losses=point.losses,
+        kkt_residual=point.residual,
+        converged=point.meets(tol),
+        iterations=sweeps + steps,
+    )
+
+
+def _propose(
+    objective: Objective, start: Point | None, tol: float, max_sweeps: int
+) -> tuple[Point | None, int]:
+    """Sweep for as long as that makes good progress. Return the best point, and the sweeps."""
+    descent, target, earlier = CoordinateDescent(objective, start), 0.3 * tol, None
+    for left in reversed(range(_MAX_PROPOSALS)):
+        settled = descent.run(target, max_sweeps)
+        proposal = repair(objective, *descent.entries())
+        if not (left and settled and proposal and proposal.residual > tol):
+            break
+        target = descent.last_move * 0.5 * tol / proposal.residual
+        earlier, proposal = (proposal.pairs, proposal.values), None  # its inverse is large
+    if earlier and not settled:
+        proposal = better(proposal, evaluate(objective, *earlier))
+    return proposal, descent.sweeps

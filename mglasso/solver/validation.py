@@ -1,5 +1,6 @@
 """Checks of the solver's input, with errors that name the group and the variable."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,18 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from mglasso.errors import InputError
+from mglasso.limits import MAX_VARIABLES as MAX_VARIABLES
+from mglasso.limits import check_size
 from mglasso.solver.compilation import kernel
 from mglasso.solver.penalties import Penalty
 from mglasso.solver.solution import Solution
 
-MAX_VARIABLES = 20_000
 _ASYMMETRY = 1e-6  # as a correlation; passes matrices that were computed in single precision
 
 
 def shared_columns(tables: Any) -> tuple | None:
     """The column names of tables that have them, which must not be matched by position alone."""
+    tables = () if isinstance(tables, np.ndarray) else tables
     headers = {tuple(table.columns) for table in tables if hasattr(table, "columns")}
     if len(headers) > 1:
         raise InputError("The groups' columns differ in name or order. Give all the same columns.")
@@ -34,21 +37,15 @@ def as_stack(covariances: ArrayLike) -> np.ndarray:
             f"covariances must have shape (groups, p, p), not {stack.shape}. Pass one matrix as "
             "[S], and give samples to MultiplicativeGraphicalLasso().fit(X, y) instead."
         )
-    if not isinstance(covariances, np.ndarray):
-        shared_columns(covariances)
-    if stack.shape[1] > MAX_VARIABLES:
-        raise InputError(
-            f"{stack.shape[1]:,} variables are more than the limit of {MAX_VARIABLES:,}. "
-            f"A fit would need up to {8 * stack.nbytes / 2**30:,.0f} GiB of memory."
-        )
+    check_size(stack.shape[1], len(stack))
     return stack if stack.flags.carray else stack.copy()
 
 
 def check_covariances(stack: np.ndarray) -> None:
     p = stack.shape[1]
-    correlation = np.empty((p, p), np.float32)
+    correlation, shrink = np.empty((p, p), np.float32), np.empty(p)
     for l, matrix in enumerate(stack):
-        if not _standardise(matrix, correlation):
+        if not _standardise(matrix, correlation, shrink):
             raise InputError(f"The covariance of group {l} {_first_fault(matrix)}.")
         _, failed = lapack.spotrf(correlation.T, lower=True, overwrite_a=True, clean=False)
         if failed:
@@ -80,13 +77,12 @@ def _first_fault(matrix: np.ndarray) -> str:
 
 
 @kernel
-def _standardise(matrix: np.ndarray, out: np.ndarray) -> bool:
+def _standardise(matrix: np.ndarray, out: np.ndarray, shrink: np.ndarray) -> bool:
     """Write the upper triangle of the correlations. Return whether they are finite and symmetric.
 
     The diagonal is raised by the rounding error of single precision, so singular matrices pass.
     """
     p = len(matrix)
-    shrink = np.empty(p)
     for i in range(p):
         shrink[i] = 1 / np.sqrt(matrix[i, i])
     sound = True
@@ -113,11 +109,59 @@ def as_weights(weights: ArrayLike | None, groups: int) -> np.ndarray:
 
 def as_support(support: ArrayLike | None, p: int) -> np.ndarray:
     if support is None:
-        return np.ones((p, p), bool)
+        return np.ones((1, p), bool)
     mask = np.asarray(support, dtype=bool)
     if mask.shape != (p, p):
         raise InputError(f"support must have shape {(p, p)}, not {mask.shape}.")
     return np.ascontiguousarray(mask | mask.T)
+
+
+def as_penalty_weights(weights: Any, variables: int | Sequence) -> np.ndarray:
+    """Return symmetric (p, p) weights, or one row of ones for None.
+
+    `variables` is their number or their names. A labelled table is matched with the names, and
+    pairs that it lacks weigh 1.
+    """
+    p, names = (variables, None) if isinstance(variables, int) else (len(variables), variables)
+    if weights is None:
+        return np.ones((1, p))
+    if hasattr(weights, "columns") and hasattr(weights, "loc"):
+        weights = _by_name(weights, weights.columns if names is None else names)
+    try:
+        array = np.asarray(weights, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"penalty_weights must be a matrix of numbers: {error}") from None
+    if array.shape != (p, p):
+        raise InputError(f"penalty_weights must have shape {(p, p)}, not {array.shape}.")
+
+    def first(wrong: np.ndarray) -> str:
+        i, j = np.unravel_index(wrong.argmax(), wrong.shape)
+        a, b = (i, j) if names is None else (names[i], names[j])
+        return f"the pair ({a}, {b}) has {array[i, j]:g}"
+
+    if (wrong := ~((array >= 0) & (array < np.inf))).any():
+        raise InputError(f"penalty_weights must be finite and not negative, but {first(wrong)}.")
+    if not np.array_equal(array, array.T):
+        if (wrong := ~np.isclose(array, array.T, rtol=_ASYMMETRY, atol=0)).any():
+            raise InputError(f"penalty_weights must be symmetric, but {first(wrong)} one way only.")
+        array = (array + array.T) / 2
+    return array if array.flags.carray else array.copy()
+
+
+def _by_name(table: Any, names: Sequence) -> Any:
+    table, wanted = table.rename(index=str, columns=str), list(map(str, names))
+    for side, labels in ("row", table.index), ("column", table.columns):
+        if labels.has_duplicates:
+            twice = labels[labels.duplicated()][0]
+            raise InputError(f"penalty_weights has more than one {side} named {twice!r}.")
+    if alone := sorted(set(table.index) ^ set(table.columns)):
+        raise InputError(
+            f"penalty_weights needs the same names on its rows and columns, but {alone[0]!r} is "
+            "only on one side."
+        )
+    if not table.index.isin(wanted).any():
+        raise InputError(f"penalty_weights names none of the variables, such as {wanted[0]!r}.")
+    return table.reindex(index=wanted, columns=wanted, fill_value=1.0)
 
 
 def as_start(start: Solution | ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
@@ -132,7 +176,8 @@ def check_stopping(tol: float, max_iter: int) -> None:
         raise InputError(f"tol and max_iter must not be negative: {tol} and {max_iter}.")
 
 
-def check_penalty(penalty: Penalty) -> None:
-    for name, strength in vars(penalty).items():
+def as_penalty(penalty: Penalty, groups: int) -> Penalty:
+    for name, strength in zip(penalty._fields, penalty, strict=True):
         if not 0 <= strength < np.inf:
             raise InputError(f"The penalty {name} must be finite and not negative: {strength}.")
+    return penalty._make(map(float, penalty)).simplified(groups)

@@ -17,13 +17,19 @@ from mglasso import (
     multiplicative_graphical_lasso,
 )
 from mglasso.simulation import designs
-from mglasso.solver import minimisation
-from mglasso.solver.columns import Regressions
+from mglasso.solver import problem
+from mglasso.solver.coordinate_descent import CoordinateDescent
+from mglasso.solver.functions import fused_graphical_lasso
+from mglasso.solver.kkt import check_fused_kkt
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-ORACLES = {multiplicative_graphical_lasso: check_kkt, group_graphical_lasso: check_group_kkt}
-both = pytest.mark.parametrize("solve", ORACLES)
+ORACLES = {
+    multiplicative_graphical_lasso: check_kkt,
+    group_graphical_lasso: check_group_kkt,
+    fused_graphical_lasso: check_fused_kkt,
+}
+every = pytest.mark.parametrize("solve", ORACLES)
 
 
 def factor_blocks(groups, n, p, noise, seed=0):
@@ -57,7 +63,7 @@ def certified(solve, covariances, first, second, start=None, **options):
     return fit
 
 
-@both
+@every
 @given(
     groups=st.integers(1, 10),
     n=st.integers(4, 60),
@@ -72,19 +78,19 @@ def test_any_problem_reaches_the_tolerance(solve, groups, n, p, seed, noise, fir
     certified(solve, sample(groups, n, p, seed, noise), first, second, weights=weights)
 
 
-@both
+@every
 @pytest.mark.parametrize("groups", [1, 3])
 @pytest.mark.parametrize("strength", [0.3, 0.01])
-@pytest.mark.parametrize("head_start", [True, False])
-def test_nearly_collinear_columns(solve, groups, strength, head_start, monkeypatch):
-    if not head_start:  # Newton's method must get there alone too
-        monkeypatch.setattr(Regressions, "run", lambda *_: False)
+@pytest.mark.parametrize("sweeps", [True, False])
+def test_nearly_collinear_columns(solve, groups, strength, sweeps, monkeypatch):
+    if not sweeps:  # Newton's method must get there alone too
+        monkeypatch.setattr(CoordinateDescent, "run", lambda *_: False)
     certified(solve, sample(groups, 15, 20, noise=0.1), strength, strength)
 
 
 @pytest.fixture
 def without_newton(monkeypatch):
-    monkeypatch.setattr(minimisation, "newton", lambda _, point, *__: (point, 0))
+    monkeypatch.setattr(problem, "newton", lambda _, point, *__: (point, 0))
 
 
 @pytest.mark.parametrize("lam", [0.3, 1.0])
@@ -113,14 +119,14 @@ def test_regressions_alone_refit_collinear_data(without_newton):
     certified(group_graphical_lasso, correlations, 0, 0, support=support)
 
 
-@both
+@every
 def test_newton_alone_with_more_unknowns_than_it_factors(solve, monkeypatch):
-    monkeypatch.setattr(Regressions, "run", lambda *_: False)
+    monkeypatch.setattr(CoordinateDescent, "run", lambda *_: False)
     fit = certified(solve, sample(3, 40, 60, noise=0.2), 0.05, 0.05)
     assert np.count_nonzero(np.triu(fit.precision)) > 1500
 
 
-@both
+@every
 def test_duplicated_columns(solve):
     twice = [0, 0, 1, 2, 3, 3, 3]
     certified(solve, sample(2, 30, 4)[:, twice][:, :, twice], 0.05, 0.1)
@@ -134,13 +140,13 @@ def test_units_only_rescale_the_answer(unit):
         assert_allclose(unit * scaled.precision, solve(covariances, 0.4, 0.2).precision, atol=1e-6)
 
 
-@both
+@every
 def test_variables_in_unlike_units(solve):
     units = np.logspace(-2, 2, 12)
     certified(solve, sample(2, 40, 12) * np.outer(units, units), 0.1, 0.1)
 
 
-@both
+@every
 def test_order_only_reorders_the_answer(solve):
     covariances, order = sample(3, 50, 15), np.random.default_rng(0).permutation(15)
     expected = solve(covariances, 0.3, 0.3).precision[::-1][:, order][:, :, order]
@@ -162,13 +168,91 @@ def test_the_objective_and_factors_follow_their_definitions():
     assert fit.objective == pytest.approx(weights @ losses + penalty)
 
 
-@pytest.mark.parametrize("mu", [1e-3, 1.0])
-def test_the_graph_is_empty_from_lambda_max_upward(mu):
+@pytest.mark.parametrize("mu", [1e-3, 10.0])
+def test_from_lambda_max_upward_the_graph_is_empty_unless_another_is_lower(mu):
     covariances = sample(2, 10, 8, noise=3)
     top = np.abs(np.triu(covariances.sum(axis=0), 1)).max()
-    for lam, empty in (1.001 * top, True), (0.99 * top, False):
-        fit = certified(multiplicative_graphical_lasso, covariances, lam, mu)
-        assert (np.count_nonzero(fit.theta) == 8) == empty
+    empty = multiplicative_graphical_lasso(covariances, 1e3 * top, mu)
+    assert np.count_nonzero(empty.theta) == 8
+    assert not check_kkt(covariances, empty.precision, 0.99 * top, mu)
+    fit = certified(multiplicative_graphical_lasso, covariances, 1.001 * top, mu)
+    if mu > 1:
+        assert np.count_nonzero(fit.theta) == 8
+    else:
+        assert fit.objective < empty.objective - 0.01
+
+
+def pair(*correlations):
+    return np.array([[[1, r], [r, 1]] for r in correlations])
+
+
+def side_by_side(*stacks):
+    return np.array([block_diag(*blocks) for blocks in zip(*stacks, strict=True)])
+
+
+@pytest.mark.parametrize("other", [pair(0.5, 0.5), pair(0.0, 0.0), sample(2, 50, 140)])
+def test_an_edge_whose_signs_cancel_is_the_same_alone_and_beside_another_block(other):
+    alone = certified(multiplicative_graphical_lasso, pair(0.8, -0.65), 0.2, 0.01)
+    both = multiplicative_graphical_lasso(side_by_side(pair(0.8, -0.65), other), 0.2, 0.01)
+    assert alone.objective == pytest.approx(2.92, abs=0.005)  # the empty graph has 4
+    assert_allclose(both.precision[:, :2, :2], alone.precision, atol=1e-5)
+
+
+@given(
+    seed=st.integers(0, 1000),
+    sizes=st.lists(st.integers(2, 6), min_size=2, max_size=4),
+    lam=st.floats(0.1, 0.8),
+    mu=st.sampled_from([0.003, 0.01, 0.03, 0.1]),
+)
+def test_no_block_bears_on_the_answer_of_another(seed, sizes, lam, mu):
+    rng = np.random.default_rng(seed)
+    stacks = [correlations_of(rng.normal(size=(2, 8, size))) for size in sizes]
+    apart = [multiplicative_graphical_lasso(stack, lam, mu).precision for stack in stacks]
+    together = certified(multiplicative_graphical_lasso, side_by_side(*stacks), lam, mu)
+    assert_allclose(together.precision, side_by_side(*apart), rtol=1e-3, atol=1e-4)
+
+
+@every
+@given(
+    groups=st.integers(1, 4),
+    n=st.integers(8, 60),
+    seed=st.integers(0, 1000),
+    first=st.floats(0.05, 1),
+    second=st.floats(0.01, 1),
+)
+def test_any_penalty_weights_reach_the_tolerance(solve, groups, n, seed, first, second):
+    upper = np.random.default_rng(seed).choice([0, 0.3, 1, 4], (12, 12), p=[0.1, 0.3, 0.3, 0.3])
+    by = np.triu(upper, 1) + np.triu(upper).T
+    certified(solve, sample(groups, n, 12, seed), first, second, penalty_weights=by)
+
+
+@pytest.mark.parametrize(
+    ("solve", "second"),
+    [
+        (multiplicative_graphical_lasso, 0.1),
+        (group_graphical_lasso, 0.3),
+        (fused_graphical_lasso, 0.1),
+    ],
+)
+def test_even_penalty_weights_scale_the_sparsity_terms(solve, second):
+    covariances = sample(3, 40, 10)
+    weighted = solve(covariances, 0.1, 0.1, penalty_weights=np.full((10, 10), 3))
+    assert_allclose(weighted.precision, solve(covariances, 0.3, second).precision, atol=1e-6)
+
+
+@every
+def test_a_weight_of_zero_frees_its_pair_in_a_problem_that_splits(solve):
+    by = np.ones((200, 200))
+    by[3, 170] = by[170, 3] = 0
+    covariances = correlations_of(factor_blocks(2, 100, 200, 1.0))
+    fit = certified(solve, covariances, 3.0, 0.1, penalty_weights=by)
+    assert np.argwhere(np.triu(fit.theta, 1)).tolist() == [[3, 170]]
+
+
+@every
+def test_no_minimum_is_claimed_for_a_duplicate_whose_pair_has_no_weight(solve):
+    with pytest.warns(ConvergenceWarning):
+        solve(pair(1.0, 1.0), 0.1, 0.1, penalty_weights=np.zeros((2, 2)))
 
 
 def test_an_edge_behind_a_barrier_is_found():
@@ -178,7 +262,7 @@ def test_an_edge_behind_a_barrier_is_found():
     assert fit.precision[0, 2, 3] < 0 < fit.precision[1, 2, 3]
 
 
-@both
+@every
 @pytest.mark.parametrize("p", [30, 300])
 def test_supports_and_warm_starts(solve, p):
     blocks = designs.draw(designs.block(p), 200, 0)
@@ -192,7 +276,7 @@ def test_supports_and_warm_starts(solve, p):
     assert not refit.precision[:, ~support].any()
 
 
-@both
+@every
 def test_a_hub_with_more_neighbours_than_the_lists_begin_with(solve):
     precision = np.eye(200)
     precision[0, 0], precision[0, 1:], precision[1:, 0] = 3, 0.1, 0.1
@@ -200,12 +284,12 @@ def test_a_hub_with_more_neighbours_than_the_lists_begin_with(solve):
     assert np.count_nonzero(fit.theta[0]) == 200
 
 
-@both
+@every
 def test_an_indefinite_start_is_only_a_hint(solve):
     certified(solve, sample(2, 30, 6), 0.2, 0.2, start=np.eye(6) - np.ones((2, 6, 6)))
 
 
-@both
+@every
 def test_stopping_early_warns_with_the_residual(solve):
     covariances = sample(3, 15, 20, noise=0.1)
     with pytest.warns(ConvergenceWarning) as caught:
@@ -215,7 +299,7 @@ def test_stopping_early_warns_with_the_residual(solve):
     assert np.linalg.eigvalsh(fit.precision).min() > 0
 
 
-@both
+@every
 @pytest.mark.parametrize("covariances", [sample(2, 4, 8), np.ones((1, 2, 2))])
 def test_a_minimum_that_does_not_exist_is_never_claimed(solve, covariances):
     with pytest.warns(ConvergenceWarning):
@@ -231,7 +315,7 @@ def test_a_dense_refit_of_real_collinear_data(missing):
     certified(multiplicative_graphical_lasso, correlations, 0, 0, support=support)
 
 
-@both
+@every
 def test_a_large_fit_is_the_same_on_any_number_of_threads(solve):
     covariances = sample(2, 100, 520, noise=2.0)
     with threadpool_limits(1):

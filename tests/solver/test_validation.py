@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from mglasso import InputError, group_graphical_lasso, multiplicative_graphical_lasso
+from mglasso.solver.functions import fused_graphical_lasso
 
 pytestmark = pytest.mark.parametrize(
-    "solve", [multiplicative_graphical_lasso, group_graphical_lasso]
+    "solve", [multiplicative_graphical_lasso, group_graphical_lasso, fused_graphical_lasso]
 )
 
 
@@ -70,7 +71,7 @@ def test_named_variables_are_not_matched_by_position(solve):
 
 
 def test_too_many_variables_are_refused_before_any_copy(solve):
-    with pytest.raises(InputError, match=r"30,000 variables .* GiB"):
+    with pytest.raises(InputError, match=r"30,000 variables .* GB"):
         solve(np.broadcast_to(1.0, (2, 30_000, 30_000)), 0.1, 0.1)
 
 
@@ -81,3 +82,30 @@ def test_any_array_layout_works_and_is_left_alone(solve):
     assert np.array_equal(fit.precision, solve(identities() + 1, 0.1, 0.1).precision)
     with pytest.raises(dataclasses.FrozenInstanceError):
         fit.converged = False
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        (np.ones((3, 3)), r"shape \(4, 4\)"),
+        (np.tri(4), r"symmetric, but the pair \(0, 1\)"),
+        (-np.ones((4, 4)), "not negative"),
+        (np.full((4, 4), np.nan), "finite"),
+        (np.full((4, 4), "light"), "matrix of numbers"),
+        (pd.DataFrame(np.ones((4, 4)), columns=list("abcd")), "same names on its rows and columns"),
+        (pd.DataFrame(np.ones((4, 4)), list("abca"), list("abcd")), "more than one row named 'a'"),
+    ],
+)
+def test_bad_penalty_weights_are_named(solve, weights, message):
+    with pytest.raises(InputError, match=f"penalty_weights .*{message}"):
+        solve(identities(), 0.1, 0.1, penalty_weights=weights)
+
+
+def test_labelled_penalty_weights_are_matched_by_name(solve):
+    named = [pd.DataFrame(0.7 * np.eye(3) + 0.3, list("abc"), list("abc"))] * 2
+    weights = pd.DataFrame(1.0, index=list("cxa"), columns=list("xac"))
+    weights.loc["a", "c"] = weights.loc["c", "a"] = 0
+    fit = solve(named, 1.0, 0.1, penalty_weights=weights)
+    assert np.argwhere(np.triu(fit.theta, 1)).tolist() == [[0, 2]]
+    with pytest.raises(InputError, match="none of the variables, such as 'a'"):
+        solve(named, 1.0, 0.1, penalty_weights=weights.rename(index=str.upper, columns=str.upper))
