@@ -13,15 +13,14 @@ import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.design import Design
+from mglasso.sources.formats.assay import Source
+from mglasso.sources.formats.plain import name_samples
 from mglasso.sources.inputs import Entry, folder_files, local_path
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing, plain, unquoted
 from mglasso.sources.reading import open_text
 from mglasso.sources.samples import Samples
-from mglasso.sources.tables.identifiers import name_rows
-from mglasso.sources.tables.rows import is_binary_table
-from mglasso.sources.tables.sheet import add_columns
-from mglasso.sources.tables.table import read_table
+from mglasso.sources.table_files import is_binary_table
 
 LABEL = "label"
 _WORD = re.compile(r"[^\W\d_]+")
@@ -35,16 +34,18 @@ def read_corpus(path: Path, entry: Entry) -> tuple[Samples, list[str]]:
         return _labelled(path, _folder_documents(path))
     if not (entry.get("text_column") or ".csv" in path.name.lower() or is_binary_table(path)):
         return _labelled(path, _line_documents(path))
-    table = read_table(path, entry.get("worksheet"))
+    source = Source(path, entry, Journal())
+    table = source.table
     if entry.get("text_column") is None:
         raise InputError(
             f"Say with text_column which column of {path.name} holds the documents: "
             f"{listing(table.header)}."
         )
-    text = table.column(entry["text_column"])
-    samples = Samples(path.name, name_rows(table, entry.get("id_column"), [text]))
-    add_columns(samples, table, samples.names, [c for c in range(len(table.header)) if c != text])
-    return samples, table.cells[:, text].tolist()
+    text = table.position(entry["text_column"])
+    others = [column for column in range(len(table.header)) if column != text]
+    samples = name_samples(table, source.id_column(table), others)
+    samples.add_columns(table, others)
+    return samples, table.text(text)
 
 
 def _labelled(path: Path, documents: list[tuple[str, str, str]]) -> tuple[Samples, list[str]]:
@@ -62,7 +63,7 @@ def _labelled(path: Path, documents: list[tuple[str, str, str]]) -> tuple[Sample
 
 def _folder_documents(folder: Path) -> list[tuple[str, str, str]]:
     documents = []
-    for path in folder_files(folder):
+    for path in (path for path in folder_files(folder) if path.parent != folder):
         name = path.relative_to(folder)
         with open_text(path) as text:
             documents.append((name.as_posix(), name.parts[0], text.read()))
@@ -155,7 +156,7 @@ def weigh_terms(
     steps = ", without stop words" * bool(entry.get("stop_words")) + ", as Porter stems" * bool(
         entry.get("stem")
     )
-    journal.notes.append(
+    journal.step(
         f"Words were counted in lower case{steps}. Of {len(terms):,} terms, those of highest "
         f"entropy were taken, as log(1 + count) times their log-entropy weight over all "
         f"{len(texts):,} documents."

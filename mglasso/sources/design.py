@@ -26,7 +26,6 @@ from mglasso.sources.names import (
     unknown,
 )
 from mglasso.sources.samples import Samples
-from mglasso.sources.tables.numeric import respell_numbers
 
 # YAML reads these words as booleans, so a boolean in the config stands for any of them.
 _SWITCH_WORDS = {True: ("yes", "true", "on", "y"), False: ("no", "false", "off", "n")}
@@ -152,8 +151,7 @@ def _covariate(
 ) -> dict[str, str]:
     """The cell of each sample that has one."""
     field, labels = _field_name(setting), _labels(samples, names, setting)
-    origin = samples.origins.get(plain(field))
-    cells = respell_numbers(field, list(labels.values()), origin, entry.get("decimal"))
+    cells = samples.numbers_respelt(field, list(labels.values()), entry.get("decimal"))
     # "none" is a level among treatments, as "-" is beside "+". Among numbers both are gaps.
     is_text = any(math.isnan(as_float(cell)) and not is_missing(cell) for cell in set(cells))
     levels = {"none", *("-–" if "+" in cells else "")} if is_text else set()

@@ -10,12 +10,13 @@ from mglasso.sources.names import as_list
 
 Entry = Mapping[str, Any]
 
+_MEASUREMENT_KEYS = {
+    *("annotation", "organism", "genes", "scan", "counts", "log2", "decimal"),
+    *("missing_values", "detection_limit", "compositional", "min_prevalence"),
+}
 _OWN_KEYS = {
-    "geo": {"platform", "annotation", "counts", "log2", "genes", "decimal"},
-    "table": {
-        *("annotation", "counts", "log2", "genes"),
-        *("id_column", "ignore", "worksheet", "decimal"),
-    },
+    "geo": {"platform", *_MEASUREMENT_KEYS},
+    "table": {"id_column", "ignore", "worksheet", "layer", *_MEASUREMENT_KEYS},
     "corpus": {
         *("sha256", "text_column", "terms", "stop_words", "stem"),
         *("id_column", "worksheet", "decimal"),
@@ -48,14 +49,16 @@ def local_path(setting: Any) -> Path | None:
     """The file that a setting names, unless it is a list, a switch, an accession or an address."""
     if not isinstance(setting, str | Path) or accession(setting) or addresses(setting):
         return None
+    if re.match(r"[A-Za-z][\w+.-]+://", str(setting)):  # not quoted, since it may hold a password
+        raise InputError("An address must start with http:// or https://. Or name a local file.")
     return Path(setting).expanduser()
 
 
 def folder_files(folder: Path) -> list[Path]:
-    """The visible files in a folder's subfolders."""
+    """The visible files in a folder and its subfolders."""
     return sorted(
         path
-        for path in folder.glob("*/**/*")
+        for path in folder.glob("**/*")
         if path.is_file()
         and path.name.lower() not in ("thumbs.db", "desktop.ini")
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -64,8 +67,9 @@ def folder_files(folder: Path) -> list[Path]:
 
 def named_paths(entry: Entry) -> list[Path]:
     genes = entry.get("genes") or {}
-    keys = ("geo", "table", "corpus", "annotation", "counts", "sample_sheet")
+    keys = ("geo", "table", "corpus", "annotation", "counts", "sample_sheet", "known_interactions")
     settings = [*map(entry.get, keys), *map(genes.get, ("gmt", "list", "only"))]
+    settings.append((entry.get("scan") or {}).get("gmt"))
     if entry.get("stop_words") != "english":
         settings.append(entry.get("stop_words"))
     return list(dict.fromkeys(filter(None, map(local_path, settings))))
@@ -80,15 +84,29 @@ def local_inputs(entry: Entry) -> list[Path]:
     ]
 
 
+def names_genes(entry: Entry) -> bool:
+    """Whether the entry lists genes, which the data may know by other names."""
+    genes, scan = entry.get("genes") or {}, entry.get("scan") or {}
+    lists = [*map(genes.get, ("gmt", "list", "only")), scan.get("gmt")]
+    return not entry.get("corpus") and any([*lists, entry.get("known_interactions")])
+
+
 def download_settings(entry: Entry) -> dict[str, Any]:
     """The part of the entry that decides what is downloaded. It is empty if nothing is."""
-    settings: dict[str, Any] = {}
-    if pathways := (entry.get("genes") or {}).get("kegg"):
-        settings["genes"] = {"kegg": pathways}
+    genes, scan = entry.get("genes") or {}, entry.get("scan") or {}
+    settings: dict[str, Any] = {"organism": entry.get("organism")}
+    if genes.get("kegg"):
+        settings["genes"] = {key: genes[key] for key in ("kegg", "only") if genes.get(key)}
+    if scan.get("kegg"):
+        settings["scan"] = {"kegg": scan["kegg"]}
+    if names_genes(entry) and not any(settings.values()):
+        settings = dict(entry)  # only the data can tell whether NCBI's gene table is needed
     if addresses(entry.get("corpus")):
         settings |= {"corpus": entry["corpus"], "sha256": entry.get("sha256")}
     if entry.get("geo"):
         settings |= {key: entry.get(key) for key in ("geo", "platform", "annotation", "counts")}
-    elif accession(entry.get("annotation")):
+    elif accession(entry.get("annotation")) or (
+        genes.get("kegg") and entry.get("annotation") is False
+    ):
         settings["annotation"] = entry["annotation"]
     return {key: value for key, value in settings.items() if value is not None}

@@ -5,22 +5,20 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
 from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.sources.corpus import LABEL, is_header, read_corpus
 from mglasso.sources.fetching import Store, find_series
+from mglasso.sources.formats import Source, anndata, gct, maxquant
 from mglasso.sources.geo.formats import geo_format
 from mglasso.sources.geo.series import SeveralPlatforms
 from mglasso.sources.inputs import accession, local_path
-from mglasso.sources.names import NO_LABEL, commonest_spellings, listing, plain
+from mglasso.sources.measurements import Journal
+from mglasso.sources.names import commonest_spellings, is_unlabelled, listing
 from mglasso.sources.reading import edges
 from mglasso.sources.samples import Samples
-from mglasso.sources.tables.identifiers import name_rows
-from mglasso.sources.tables.numeric import read_numbers
-from mglasso.sources.tables.sheet import add_columns
-from mglasso.sources.tables.table import read_table
+from mglasso.sources.table_files import is_binary_table
 
 _MOST_VALUES = 12
 _SPACES_IN_TEXT = 4
@@ -59,6 +57,8 @@ def _is_corpus(path: Path) -> bool:
     """A folder, or lines that are each a label, one tab and running text."""
     if path.is_dir():
         return True
+    if is_binary_table(path) or edges(path)[0].startswith(anndata.HDF5_START):
+        return False
     lines = [line for line in edges(path)[0].splitlines() if b"\t" in line]
     if lines and is_header(lines[0].decode(errors="replace")):
         return False
@@ -73,17 +73,27 @@ def _describe_corpus(path: Path) -> str:
 
 
 def _describe_table(path: Path) -> str:
-    table = read_table(path)
+    source = Source(path, {}, Journal())
+    if kind := next((k for k in (anndata, gct, maxquant) if k.recognises(source)), None):
+        assay = kind.read(source)
+        samples, variables = assay.samples, assay.data.variables
+        lines = [
+            f"{path.name}: {len(samples.names):,} samples ({listing(samples.names, 3)})",
+            f"{len(variables):,} variables: {listing(variables, 8)}",
+        ]
+        return _report(lines, samples, list(samples.fields), {"table": str(path)}, {})
+    table = source.table
     columns = range(len(table.header))
-    values, is_text = read_numbers(table, columns, "," if table.delimiter == ";" else ".")
+    values, is_text = table.numbers(columns, "," if table.delimiter == ";" else ".")
     is_label = [is_text[c].mean() > 0.5 or len(set(values[c].tolist())) <= 5 for c in columns]
-    samples = Samples(path.name, name_rows(table, None))
-    add_columns(samples, table, samples.names, [c for c in columns if is_label[c]])
+    samples = Samples(path.name, [f"row {number}" for number in table.row_numbers])
+    samples.add_columns(table, [c for c in columns if is_label[c]])
     numeric = [table.label(c) for c in columns if not is_label[c]]
     lines = [f"{path.name}: {len(samples.names):,} rows"]
-    spaces = np.strings.count(table.cells[:100], " ").mean(axis=0)
-    if len(numeric) < 2 and spaces.max() > _SPACES_IN_TEXT:
-        head = {"corpus": str(path), "text_column": table.header[spaces.argmax()]}
+    texts = map(table.text, columns if len(numeric) < 2 else [])
+    spaces = ["".join(cells).count(" ") / len(table) for cells in texts]
+    if max(spaces, default=0) > _SPACES_IN_TEXT:
+        head = {"corpus": str(path), "text_column": table.header[spaces.index(max(spaces))]}
     else:
         head = {"table": str(path)}
         lines += [
@@ -132,7 +142,7 @@ def _suggest(counts: dict[str, Counter[str]], total: int) -> dict[str, Any] | No
     """The first field that puts most samples in large enough groups. Sex or age comes last."""
     for field in sorted(counts, key=lambda field: bool(_NUISANCE.fullmatch(field))):
         values = counts[field].most_common()
-        large = {v: n for v, n in values if n >= MIN_GROUP_SIZE and plain(v) not in NO_LABEL}
+        large = {v: n for v, n in values if n >= MIN_GROUP_SIZE and not is_unlabelled(v)}
         if 2 <= len(large) <= _MOST_VALUES and total / 2 < sum(large.values()) <= total:
             return {"group_by": field, "groups": list(large)}
     return None

@@ -17,15 +17,12 @@ from mglasso.sources.corpus import LABEL, read_corpus, weigh_terms
 from mglasso.sources.design import Design, make_design
 from mglasso.sources.download import checksum
 from mglasso.sources.fetching import Inputs, Store, resolve
-from mglasso.sources.gene_sets import select_genes, wanted_genes
-from mglasso.sources.geo.annotation import read_annotation
-from mglasso.sources.inputs import Entry, folder_files, local_path, named_paths, source_kind
+from mglasso.sources.inputs import Entry, folder_files, named_paths, source_kind
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing
-from mglasso.sources.probes import annotate, average_rows
 from mglasso.sources.reading import is_generated
-from mglasso.sources.study import open_series, open_table
-from mglasso.sources.tables.sheet import join_sheet
+from mglasso.sources.samples import join_sheet, read_sheet
+from mglasso.sources.study import open_study
 from mglasso.sources.transforms import Scaled, normal_scores, rescale
 
 DEFAULT_SIZE = 50  # genes from a GEO series, or terms from a corpus
@@ -69,7 +66,7 @@ def _load_corpus(inputs: Inputs, entry: Entry, journal: Journal) -> Dataset:
         entry = {**entry, "group_by": LABEL}
     # A long document is no failed run, so documents are screened only on request.
     entry = {**entry, "screen_samples": bool(entry.get("screen_samples"))}
-    join_sheet(samples, entry, journal)
+    join_sheet(samples, read_sheet(entry), entry, journal)
     design = make_design(samples, entry, journal)
     count = entry.get("terms") or DEFAULT_SIZE
     check_size(count, len(design.groups), "Ask for fewer terms.")
@@ -80,27 +77,22 @@ def _load_corpus(inputs: Inputs, entry: Entry, journal: Journal) -> Dataset:
 def _load_measurements(inputs: Inputs, entry: Entry, journal: Journal) -> Dataset:
     # Names are checked before the values are read, so that a slip fails at once.
     settings = entry.get("genes") or {}
-    genes = wanted_genes(settings, inputs.pathways, journal)
-    if inputs.series:
-        samples, read = open_series(inputs.series, inputs.counts, entry, journal)
-    else:
-        samples, read = open_table(Path(entry["table"]).expanduser(), entry, journal)
-    design = make_design(samples, entry, journal)
+    study = open_study(inputs, entry, journal)
+    design = make_design(study.samples, entry, journal)
     if inputs.series:  # its record says whether it holds counts
         entry = {**entry, "counts": bool(inputs.counts)}
-    if inputs.series and entry.get("log2") is None:
-        entry = {**entry, "log2": "auto"}
-    whole, failed = _on_scale(read(design), design, entry, journal)
-    data = _by_gene(whole.data, inputs, entry, journal)
-    modules: dict[str, str] = {}
+    if study.log2 and entry.get("log2") is None:
+        entry = {**entry, "log2": study.log2}
+    whole, failed = _on_scale(study.read(), design, entry, journal)
+    genes = study.by_gene(whole.data, whole.lost)
+    data = genes.data
     first, most_variable = settings.get("first"), settings.get("most_variable")
-    if genes is not None:
-        data, modules = select_genes(data, genes, whole.lost, journal)
-    elif inputs.series and not first:
-        most_variable = most_variable or DEFAULT_SIZE
-    elif not (first or most_variable):
-        for name, reason in whole.lost.items():
-            journal.drop("variable", [name], reason)
+    if not (study.has_gene_set or first or most_variable):
+        if inputs.series:
+            most_variable = DEFAULT_SIZE
+        else:
+            for name, reason in genes.lost.items():
+                journal.drop("variable", [name], reason)
     offered = len(data.variables)
     if not entry.get("scan"):
         count = min(filter(None, [first, most_variable, offered]), default=0)
@@ -110,7 +102,12 @@ def _load_measurements(inputs: Inputs, entry: Entry, journal: Journal) -> Datase
         journal.step(f"The {offered:,} variables were cut to the first {first}.")
     if most_variable and most_variable < min(offered, first or offered):
         journal.step(f"The {most_variable} variables that vary most within groups were kept.")
-    return replace(dataset, modules={v: modules[v] for v in dataset.variables if v in modules})
+    return replace(
+        dataset,
+        modules={v: genes.modules[v] for v in dataset.variables if v in genes.modules},
+        aliases=genes.aliases(dataset.variables),
+        gene_sets=genes.gene_sets(dataset.variables),
+    )
 
 
 def _on_scale(
@@ -212,32 +209,6 @@ def _methods(dataset: Dataset, journal: Journal) -> str:
         f"({', '.join(sizes)})."
     )
     return " ".join(sentences)
-
-
-def _by_gene(data: Measurements, inputs: Inputs, entry: Entry, journal: Journal) -> Measurements:
-    series = inputs.series
-    if inputs.annotation and data.variables:
-        is_own = series and series.path == inputs.annotation
-        annotation = read_annotation(
-            inputs.annotation, series.platform if series and is_own else None
-        )
-        if any(annotation.genes.values()):
-            return annotate(
-                data, annotation, journal, may_be_genes=not series or bool(inputs.counts)
-            )
-        lack = f"{annotation.name} has no column of Entrez IDs or gene symbols."
-        if local_path(entry.get("annotation")):
-            raise InputError(f"{lack} Head them entrez and symbol, after the column of probes.")
-        journal.notes.append(lack)
-    if series:
-        journal.notes.append(
-            "The variables keep the IDs that the data gives them. To label them with symbols, name "
-            "a platform or a table of IDs and symbols with the key annotation."
-        )
-    if repeated := [name for name, count in Counter(data.variables).items() if count > 1]:
-        journal.notes.append(f"Rows of one name were averaged: {listing(repeated)}.")
-        return average_rows(data, data.variables)
-    return data
 
 
 def _checksum(path: Path) -> str:

@@ -55,8 +55,6 @@ class Measurements:
     values: np.ndarray
     variables: list[str]
     samples: list[str]
-    entrez: dict[str, str] = field(default_factory=dict)  # of the variables that have one
-    symbols: dict[str, str] = field(default_factory=dict)  # of all Entrez IDs in the annotation
 
     def rows(self, positions: Sequence[int] | np.ndarray) -> Self:
         """The variables at these positions."""

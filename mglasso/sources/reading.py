@@ -20,9 +20,13 @@ _EDGE = 2**12
 _MEMORY_PER_BYTE = 3
 
 
+class TooLarge(InputError):
+    """The input is past the limit on size."""
+
+
 def check_size(name: str, size: float) -> None:
     if size > MAX_BYTES:
-        raise InputError(
+        raise TooLarge(
             f"{name} holds about {size / 1e9:,.1f} GB of data, and reading it would need about "
             f"{_MEMORY_PER_BYTE * size / 1e9:,.0f} GB of memory. The limit is "
             f"{MAX_BYTES / 1e9:g} GB: cut the file down to the samples and variables that you need."

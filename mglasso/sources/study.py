@@ -1,82 +1,235 @@
-"""A series or a table as described samples, and a way to read their values afterwards."""
+"""A series or a table as described samples, and its values gene by gene."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mglasso.errors import InputError
-from mglasso.sources.design import Design, fields_used
+from mglasso.sources.annotation import Annotation, Names, classify, read_annotation
+from mglasso.sources.formats import Source, plain, read_assay
+from mglasso.sources.gene_sets import (
+    Gene,
+    Genes,
+    choose_genes,
+    interacting_names,
+    read_gmt,
+    wanted_genes,
+)
+from mglasso.sources.genes import (
+    GeneTable,
+    Identities,
+    identify_genes,
+    identify_probes,
+    is_probe_map,
+)
 from mglasso.sources.geo.formats import geo_format
 from mglasso.sources.geo.series import Series
-from mglasso.sources.inputs import Entry, local_path
+from mglasso.sources.inputs import Entry, accession, local_path, names_genes
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import listing, plain, unknown
-from mglasso.sources.samples import Samples
-from mglasso.sources.tables import layout
-from mglasso.sources.tables.identifiers import name_rows, without_copied_rows
-from mglasso.sources.tables.sheet import add_columns, aliases, join_sheet, key_column
-from mglasso.sources.tables.table import Table, read_table
+from mglasso.sources.names import as_list, listing, unknown
+from mglasso.sources.organisms import HUMAN, ORGANISMS, Organism, find_organism
+from mglasso.sources.samples import Samples, join_sheet, match_names, read_sheet
 
-Study = tuple[Samples, Callable[[Design], Measurements]]
+if TYPE_CHECKING:
+    from mglasso.sources.fetching import Inputs
+
+_SET_SIZES = {"min_genes": 10, "max_genes": 500}
 
 
-def open_series(series: Series, counts: Path | None, entry: Entry, journal: Journal) -> Study:
-    lookup = aliases(series.samples)
+@dataclass
+class Study:
+    samples: Samples
+    log2: str | bool  # the default of that key
+    _read: Callable[[], tuple[Measurements, dict[str, Names]]]
+    _inputs: "Inputs"
+    _entry: Entry
+    _journal: Journal
+    _wanted: list[Gene] | None
+    _sets: dict[str, list[str]]  # to scan
+    _genes: dict[str, Names] = field(default_factory=dict)  # as the data itself names them
 
-    def read_counts(path: Path) -> Measurements:
-        table = read_table(path)
-        data = layout.variables_in_rows(table, lookup, entry, journal)
-        if not data.samples:
-            raise InputError(
-                f"The columns of {path.name} ({listing(table.header, 5)}) are neither accessions "
-                f"nor titles of {series.name}'s samples. Rename them, or analyse the file as a "
-                "table with a sample_sheet and counts: true."
+    @property
+    def has_gene_set(self) -> bool:
+        return self._wanted is not None or bool(self._sets)
+
+    def read(self) -> Measurements:
+        """Every row and every sample, on the file's own scale."""
+        data, self._genes = self._read()
+        return data
+
+    def by_gene(self, data: Measurements, lost: Mapping[str, str]) -> Genes:
+        """The genes asked for. `lost` says why each row that was read is no longer in `data`."""
+        found = self._identify()
+        if found.note:
+            self._journal.step(found.note)
+        genes = choose_genes(data, lost, found, self._wanted, self._journal)
+        if self._sets:
+            sizes = (self._entry["scan"].get(key) or size for key, size in _SET_SIZES.items())
+            genes.keep_sets(self._sets, *sizes)
+        return genes
+
+    def _identify(self) -> Identities:
+        annotation, rows = self._annotation(), list(self._genes)
+        may_be_genes = not self._inputs.series or bool(self._inputs.counts)
+        are_probes = annotation and is_probe_map(annotation, rows, may_be_genes=may_be_genes)
+
+        def identify(gene_info: Path | None) -> Identities:
+            table = GeneTable(annotation)
+            if gene_info:
+                table.read_gene_info(gene_info)
+            if annotation and are_probes:
+                return identify_probes(rows, annotation, table)
+            return identify_genes(self._genes, table)
+
+        if organism := _stated_organism(self._inputs, self._entry):
+            return identify(self._gene_info(organism))
+        found = identify(None)
+        asked = self._asked()
+        if (missing := _count_missing(asked, found)) and (organism := self._likely_organism(asked)):
+            # The variables may be no genes at all, so NCBI's table counts only if it finds more.
+            with suppress(InputError):
+                linked = identify(path := self._inputs.gene_info(organism))
+                if _count_missing(asked, linked) < missing:
+                    self._journal.step(f"Genes' names were linked by NCBI's {path.name}.")
+                    return linked
+        return found
+
+    def _annotation(self) -> Annotation | None:
+        path, series, notes = self._inputs.annotation, self._inputs.series, self._journal.notes
+        if path:
+            platform = series.platform if series and series.path == path else None
+            annotation = read_annotation(path, platform)
+            if any(map(any, annotation.genes.values())):
+                return annotation
+            lack = f"{annotation.name} has no column of Entrez IDs or gene symbols."
+            if local_path(self._entry.get("annotation")):
+                raise InputError(f"{lack} Head them entrez and symbol, after the column of probes.")
+            notes.append(lack)
+        if series and not self._inputs.counts:
+            notes.append(
+                "The variables keep the IDs that the data gives them. To label them with symbols, "
+                "name a platform or a table of IDs and symbols with the key annotation."
             )
-        return replace(data, samples=[lookup[plain(name)] for name in data.samples])
+        return None
 
-    if counts is None and entry.get("counts"):
-        raise InputError("With geo, the key counts takes the path of a table of counts.")
-    join_sheet(series.samples, entry, journal)
-    return series.samples, lambda _: read_counts(counts) if counts else series.read_values()
+    def _gene_info(self, organism: Organism) -> Path | None:
+        try:
+            path = self._inputs.gene_info(organism)
+        except InputError:
+            if self._entry.get("organism"):
+                raise
+            self._journal.notes.append(
+                f"NCBI's {organism.name}.gene_info.gz was not to be had, so genes go only by the "
+                "names in the data and its annotation."
+            )
+            return None
+        self._journal.step(f"Genes' names were linked by NCBI's {path.name}.")
+        return path
+
+    def _asked(self) -> list[list[str]]:
+        """The names of each gene that the entry refers to."""
+        names = {name for members in self._sets.values() for name in members}
+        if path := local_path(self._entry.get("known_interactions")):
+            names |= {name for pair in interacting_names(path) for name in pair}
+        return [gene.names.all() for gene in self._wanted or []] + [[n] for n in sorted(names)]
+
+    def _likely_organism(self, asked: list[list[str]]) -> Organism | None:
+        if self._entry.get("annotation") is False or _kegg_codes(self._entry):
+            return None
+        if (series := self._inputs.series) and series.samples.has("organism"):
+            return _organism_of(series)
+        ids = [name for names in self._genes.values() for name in names.ensembl]
+        ids = ids or list(classify(name for names in asked for name in names).ensembl)
+        start = ids[0].rstrip("0123456789") if ids else HUMAN.ensembl
+        return next((organism for organism in ORGANISMS if organism.ensembl == start), None)
 
 
-def open_table(path: Path, entry: Entry, journal: Journal) -> Study:
-    if geo_format(path):
-        raise InputError(f"{path} is a GEO file. Name it with the key geo, not table.")
+def open_study(inputs: "Inputs", entry: Entry, journal: Journal) -> Study:
+    # Gene sets are checked before the values are read, so that a slip fails at once.
+    wanted = wanted_genes(entry.get("genes") or {}, inputs.pathways, journal)
+    gmt = local_path((entry.get("scan") or {}).get("gmt"))
+    about = (inputs, entry, journal, wanted, read_gmt(gmt) if gmt else inputs.scan_sets)
+    if series := inputs.series:
+        if inputs.counts is None and entry.get("counts"):
+            raise InputError("With geo, the key counts takes the path of a table of counts.")
+        join_sheet(series.samples, read_sheet(entry), entry, journal)
+        counts = Source(inputs.counts, entry, journal) if inputs.counts else None
+        return Study(series.samples, "auto", lambda: _read_series(series, counts), *about)
+    source = Source(Path(entry["table"]).expanduser(), entry, journal)
+    if not source.path.is_dir() and geo_format(source.path):
+        raise InputError(f"{source.path} is a GEO file. Name it with the key geo, not table.")
     if isinstance(entry.get("counts"), str):
         raise InputError("With table, the key counts takes true, to say that it holds raw counts.")
-    table = read_table(path, entry.get("worksheet"))
-    if sheet_path := local_path(entry.get("sample_sheet")):
-        sheet = read_table(sheet_path)
-        key, in_header = key_column(sheet, {name: name for name in map(plain, table.header)})
-        # Numbers in a sheet may match a few of the Entrez IDs in a header by chance.
-        if in_header > max(1, min(len(sheet.cells), len(table.header)) / 4):
-            listed = set(map(plain, sheet.cells[:, key].tolist())) - {""}
-            return _samples_in_columns(table, listed, entry, journal)
-    return _samples_in_rows(table, entry, journal)
+    assay = read_assay(source)
+    join_sheet(assay.samples, source.sheet, entry, journal)
+    return Study(assay.samples, assay.log2, lambda: (assay.data, assay.genes), *about)
 
 
-def _samples_in_columns(table: Table, listed: set[str], entry: Entry, journal: Journal) -> Study:
-    samples = Samples(table.name, [name for name in table.header if plain(name) in listed])
-    join_sheet(samples, entry, journal)
-    return samples, lambda _: layout.variables_in_rows(table, listed, entry, journal)
-
-
-def _samples_in_rows(table: Table, entry: Entry, journal: Journal) -> Study:
-    table = without_copied_rows(table, journal)
-    used = set(map(plain, fields_used(entry)))
-    described = [column for column, name in enumerate(table.header) if plain(name) in used]
-    samples = Samples(table.name, name_rows(table, entry.get("id_column"), described))
-    add_columns(samples, table, samples.names, described)
-    join_sheet(samples, entry, journal)
-    columns = list(dict.fromkeys([*samples.fields, *filter(None, table.header)]))
-    if entry.get("group_by") is None:
-        raise InputError(f"Say with group_by which column holds the groups: {listing(columns)}.")
-    if absent := [name for name in fields_used(entry) if not samples.has(name)]:
+def _read_series(series: Series, counts: Source | None) -> tuple[Measurements, dict[str, Names]]:
+    if counts is None:
+        data = series.read_values()  # whose numbered rows are probes, not Entrez IDs
+        return data, {row: classify([row])._replace(entrez=()) for row in data.variables}
+    spellings, header = series.samples.spellings(), counts.table.header
+    sample_of = {c: spellings[name][0] for c, name in match_names(spellings, header).items()}
+    if not sample_of:
         raise InputError(
-            f"{unknown('column', absent[0], columns, table.name)} If its samples are its columns, "
-            "describe them in a sample_sheet."
+            f"The columns of {counts.path.name} ({listing(header, 5)}) are neither accessions nor "
+            f"titles of {series.name}'s samples ({listing(spellings, 5)}). Rename them, or analyse "
+            "the file as a table with a sample_sheet and counts: true."
         )
-    return samples, lambda design: layout.samples_in_rows(
-        table, samples.names, described, design.group_of, entry, journal
-    )
+    absent = sorted(set(series.samples.names) - set(sample_of.values()))
+    assay = plain.samples_in_columns(counts, sample_of, absent, series.name)
+    return replace(assay.data, samples=[sample_of[c] for c in assay.data.samples]), assay.genes
+
+
+def fetch_gene_info(inputs: "Inputs", entry: Entry) -> None:
+    """Get NCBI's gene table, if the entry can use it. Only the key organism makes it a must."""
+    if inputs.corpus:
+        return
+    organism = _stated_organism(inputs, entry)
+    if organism and entry.get("organism"):
+        inputs.gene_info(organism)
+        return
+    with suppress(InputError):  # loading reports any fault of the data, and does without the table
+        if organism:
+            inputs.gene_info(organism)
+        elif names_genes(entry):
+            study = open_study(inputs, entry, Journal())
+            study.read()
+            study._identify()
+
+
+def _count_missing(asked: list[list[str]], found: Identities) -> int:
+    if not asked:
+        return 0
+    index = found.index()
+    return sum(not index.find(names) for names in asked)
+
+
+def _stated_organism(inputs: "Inputs", entry: Entry) -> Organism | None:
+    """The organism that the key organism, a series from GEO or a KEGG pathway names."""
+    if name := entry.get("organism"):
+        if organism := find_organism(name):
+            return organism
+        known = [organism.common_name for organism in ORGANISMS]
+        error = unknown("organism", name, known, "The list of NCBI's gene tables")
+        raise InputError(f"{error} For another, name a table of its genes with the key annotation.")
+    if entry.get("annotation") is False:
+        return None
+    codes = _kegg_codes(entry)
+    series = inputs.series
+    if series and series.samples.has("organism") and (codes or accession(entry.get("geo"))):
+        return _organism_of(series)
+    return find_organism(codes[0]) if codes else None
+
+
+def _kegg_codes(entry: Entry) -> list[str]:
+    settings = [(entry.get(key) or {}).get("kegg") for key in ("genes", "scan")]
+    return [code.rstrip("0123456789") for setting in settings for code in as_list(setting)]
+
+
+def _organism_of(series: Series) -> Organism | None:
+    names = [several[0] for several in series.samples.values("organism").values()]
+    return find_organism(names[0]) if names else None

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from mglasso.errors import InputError
+from mglasso.sources.annotation import read_annotation
 from mglasso.sources.corpus import read_corpus
-from mglasso.sources.geo.annotation import read_annotation
 from mglasso.sources.geo.formats import read_series
 from mglasso.sources.load import load_dataset
 from tests.sources.examples import PROBES, STATUS, VALUES, family, frame, matrix, platform_table
@@ -54,7 +54,8 @@ def save(tmp_path_factory):
 @given(content=damage(matrix()))
 def test_a_damaged_matrix(save, content):
     with suppress(InputError):
-        assert_array_equal(read_series(save(content)).read_values().values, VALUES)
+        values = read_series(save(content)).read_values().values
+        assert_array_equal(list(dict.fromkeys(map(tuple, values))), VALUES)  # a row may repeat
 
 
 @settings(max_examples=150)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mglasso.errors import InputError
-from mglasso.sources.geo.annotation import read_annotation
+from mglasso.sources.annotation import read_annotation
 from mglasso.sources.geo.formats import read_series
 from mglasso.sources.transforms import needs_log2
 from tests.sources import examples
@@ -184,7 +184,8 @@ def test_annotation_layouts_average_probes_and_drop_shared_ones(load_matrix, wri
 
 def test_a_probe_map_may_give_a_row_per_gene_and_ids_as_floats(write):
     path = write("map.csv", "entrez,probe\n2099.0,007\n11.0,p5\n33.0,p5\n,p6\n")
-    assert read_annotation(path).genes == {"007": ["2099"], "p5": ["11", "33"], "p6": []}
+    genes = {probe: names.all() for probe, names in read_annotation(path).genes.items()}
+    assert genes == {"007": ["2099"], "p5": ["11", "33"], "p6": []}
 
 
 def test_a_probe_map_with_no_genes_is_refused(load_matrix, write):
@@ -234,7 +235,11 @@ def test_what_is_not_a_series_is_refused(load_matrix, content, cause):
 
 COUNTS = np.vstack([np.random.default_rng(1).poisson(1e6, (3, 20)), np.eye(1, 20, dtype=int)])
 COUNT_ROWS = [[gene, *row] for gene, row in zip([11, 22, 33, 44], COUNTS, strict=True)]
-LOG_CPM = np.log2((COUNTS[:3] + 0.5) / (COUNTS.sum(axis=0) + 1) * 1e6).T
+
+
+def assert_log_counts(values, counts):
+    """However samples are scaled, the ratios of their genes are those of the counts."""
+    assert_allclose(np.diff(values), np.diff(np.log2(counts[:3].T)), atol=1e-7)
 
 
 def test_rnaseq_uses_ncbis_counts_filtered_and_labelled(load, write, tmp_path):
@@ -250,7 +255,7 @@ def test_rnaseq_uses_ncbis_counts_filtered_and_labelled(load, write, tmp_path):
     write("m/Human.GRCh38.p13.annot.tsv.gz", tabbed(genes))
     dataset = load(tmp_path / "m", **entry)
     assert dataset.variables == ["AAA", "BBB", "CCC"]
-    assert_allclose(dataset.values, LOG_CPM)
+    assert_log_counts(dataset.values, COUNTS)
     assert changes(dataset) == {"DDD": "too few reads"}
     assert changes(load(tmp_path / "m", **entry | {"genes": {"list": ["AAA", "BBB", "DDD"]}})) == {
         "DDD": "too few reads"
@@ -262,5 +267,5 @@ def test_the_submitters_counts_are_matched_by_title(load, write):
     rows = [["gene", *titles], *COUNT_ROWS, ["__no_feature", *[999] * 20]]
     counts = write("counts.tsv", tabbed([row[0], *row[:1:-1]] for row in rows))
     dataset = load(geo=write("m.txt", matrix(probes=[])), counts=counts, group_by="status")
-    assert_allclose(dataset.values, LOG_CPM[1:])
+    assert_log_counts(dataset.values, COUNTS[:, 1:])
     assert changes(dataset) == {"GSM101": "has no values", "__no_feature": "sums up other rows"}

@@ -70,7 +70,7 @@ def test_tcga_lists_the_genes_that_it_lacks(mirror, load):
 def test_gse55457_is_logged_and_annotated_by_the_submitters_table(mirror, load):
     dataset = load(mirror, geo="GSE55457", group_by="clinical status", genes={"list": TABLE3})
     assert list(dataset.sample_sizes) == [10, 10, 13]
-    assert changes(dataset) == {"DVL1": "not in the data"} and "MTOR" in dataset.variables
+    assert len(dataset.variables) == 50 and {"DVL1", "MTOR"} <= set(dataset.variables)
     raw = pd.read_csv(mirror / "GSE55457_series_matrix.txt.gz", sep="\t", comment="!", index_col=0)
     assert_allclose(dataset.values[:, 0], np.log2(raw.loc["201244_s_at"]))
 
@@ -86,7 +86,7 @@ def test_gse14520_is_paired_and_takes_another_platforms_probe_map(mirror, load):
         genes={"gmt": mirror / GMT, "sets": "Melanoma"},
     )
     assert sorted(dataset.sample_sizes) == [19, 22] and len(set(dataset.subjects)) == 22
-    assert "7157" in dataset.variables and dataset.values.max() > 10
+    assert "TP53" in dataset.variables and dataset.values.max() > 10
 
 
 def test_gse164073s_counts_with_symbols_from_a_platform(mirror, load):
@@ -99,8 +99,10 @@ def test_gse164073s_counts_with_symbols_from_a_platform(mirror, load):
     )
     assert list(dataset.sample_sizes) == [9, 9]
     counts = pd.read_csv(next(mirror.glob("GSE164073_raw*")), sep="\t", index_col=0)
-    expected = np.log2(counts.loc[7157] / counts.sum() * 1e6)
-    assert_allclose(dataset.values[:, dataset.variables.index("TP53")], expected, atol=0.01)
+    values = pd.DataFrame(dataset.values, dataset.samples, dataset.variables)
+    assert_allclose(
+        values.TP53 - values.ACTB, np.log2(counts.loc[7157] / counts.loc[60]), atol=0.01
+    )
 
 
 def test_gds507_with_its_annot_file_and_only_that(mirror, load):

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mglasso.errors import InputError
+from mglasso.limits import MAX_VARIABLES
 from tests.sources.examples import PROBES, SAMPLES, STATUS, VALUES, changes, frame, matrix
 
 CLEAN = frame().to_csv(index=False)
@@ -91,90 +92,51 @@ def test_one_of_several_worksheets_must_be_named(load, tmp_path):
 
 
 SCATTERED = np.random.default_rng(0).choice(10**6, 20, replace=False)
+COUNTS = frame(**dict(zip(PROBES, (VALUES * 4).round().astype(int), strict=True))).iloc[:, 1:]
 
 
+@pytest.mark.parametrize("position", [0, 3, 7])
 @pytest.mark.parametrize(
-    ("name", "position", "numbers"),
+    ("name", "numbers"),
     [
-        ("PatientID", 4, np.repeat(SCATTERED[:10], 2)),
-        ("subject_no", 7, SCATTERED),
-        ("sample id", 3, SCATTERED / 10),
-        ("Kennung", 0, SCATTERED),
-        ("accession", 3, SCATTERED),
-        ("X", 5, np.arange(20)[::-1]),
+        ("PatientID", np.repeat(SCATTERED[:10], 2)),
+        ("subject_no", SCATTERED),
+        ("plate id", SCATTERED / 10),
+        ("accession", SCATTERED),
+        ("No.", SCATTERED),
+        ("X", np.arange(20) + 1),
     ],
 )
-def test_an_id_column_is_never_a_variable(load_table, name, position, numbers):
+def test_an_id_column_is_no_variable_wherever_it_stands(load_table, name, position, numbers):
     table = frame()
     table.insert(position, name, numbers)
     assert_clean(dataset := load_table(table))
-    assert changes(dataset)[name] == "identifies samples"
+    assert changes(dataset)[name] == "identifies samples" and dataset.samples == SAMPLES
 
 
-COUNTS = frame(**dict(zip(PROBES, (VALUES * 4).round().astype(int), strict=True))).iloc[:, 1:]
-NUMBERINGS = {
-    "restarts in each group": np.arange(20) // 2 + 1,
-    "restarts in each cage": np.arange(20) % 5 + 1,
-    "restarts, with drop-outs": np.ravel([[1, 2, 3, 5, 6, 8, 9, 10, 12, 13], range(1, 11)], "F"),
-    "a hundred for each group": np.arange(20) // 2 + np.tile([101, 201], 10),
-    "in tens": np.arange(20) * 10,
-    "scattered pairs": np.repeat(SCATTERED[:10], 2),
-}
+@pytest.mark.parametrize("position", [0, 3])
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [
+        ("platelets", SCATTERED % 300 + 150),
+        ("platelets", np.sort(SCATTERED)),
+        ("Id-1", VALUES[0] ** 2),
+        ("NO", VALUES[0] ** 2),
+    ],
+)
+def test_a_measurement_is_a_variable_wherever_it_stands(load_table, name, position, numbers):
+    for table in (frame().iloc[:, 1:], COUNTS.copy()):
+        table.insert(position, name, numbers)
+        assert set(load_table(table, counts=False, screen_samples=False).variables) == {
+            name,
+            *PROBES,
+        }
 
 
-@pytest.mark.parametrize("way", NUMBERINGS)
-@pytest.mark.parametrize("table", [COUNTS, frame()], ids=["counts", "fractions"])
-def test_a_numbering_is_no_variable_under_any_heading(load_table, table, way):
-    table = table.assign(Tier=NUMBERINGS[way])
-    orders = [
-        table,
-        table.sort_values("status", kind="stable"),
-        table.sample(frac=1, random_state=0),
-    ]
-    for rows in orders[: 1 if "cage" in way else 2 if "drop-outs" in way else 3]:
-        dataset = load_table(rows)
-        assert dataset.variables == PROBES
-        assert_array_equal(dataset.values, rows[PROBES])
-        assert changes(dataset)["Tier"] == "identifies samples"
-
-
-def test_rising_numbers_that_lead_a_table_of_counts_are_ids(load_table):
-    table = COUNTS.assign(Kennung=np.sort(SCATTERED))[["Kennung", *COUNTS]]
-    assert load_table(table).variables == PROBES
-
-
-@pytest.mark.parametrize(("position", "numbers"), [(0, SCATTERED), (4, np.sort(SCATTERED))])
-def test_numbers_that_could_be_ids_or_counts_must_be_settled(load_table, position, numbers):
-    table = COUNTS.copy()
-    table.insert(position, "x", numbers)
-    with pytest.raises(InputError, match=r"'x' .* could be IDs or measurements.*id_column: none"):
-        load_table(table)
-    assert load_table(table, id_column="x").variables == PROBES
-    assert set(load_table(table, id_column="none").variables) == {"x", *PROBES}
-
-
-@pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("kind", ["alike", "by depth", "sorted", "low", "ranks", "scores"])
-def test_measurements_in_whole_numbers_are_kept(load_table, kind, seed):
-    rng = np.random.default_rng(seed)
-    deep = rng.poisson(rng.lognormal(0, 0.5, (20, 1)) * np.geomspace(1e6, 10, 30))
-    values = {
-        "alike": rng.negative_binomial(5, 1e-4, (20, 30)),
-        "by depth": deep,
-        "sorted": deep[:, ::-1],
-        "low": rng.poisson(20, (20, 300)),
-        "ranks": deep.argsort(axis=0).argsort(axis=0)[:, -3:],
-        "scores": np.column_stack([rng.integers(1, 6, (20, 9)), rng.integers(40, 55, 20)]),
-    }[kind]
-    table = pd.DataFrame(values).add_prefix("g").assign(status=STATUS)
-    dataset = load_table(
-        table.sort_values(table.columns[-2]) if kind in ("sorted", "scores") else table
-    )
-    assert "identifies samples" not in changes(dataset).values()
-
-
-def test_an_id_column_may_follow_the_groups(load_table):
-    assert_clean(load_table(frame(Kennung=SCATTERED)[["status", "Kennung", *PROBES]]))
+def test_ids_under_another_heading_are_named_by_a_key(load_table):
+    assert_clean(load_table(frame(Kennung=SCATTERED), ignore="Kennung"))
+    assert_clean(dataset := load_table(frame(Kennung=SCATTERED), id_column="Kennung"))
+    assert dataset.samples == list(map(str, SCATTERED))
 
 
 def test_equal_rows_of_a_few_whole_numbers_are_different_samples(load_table):
@@ -187,10 +149,6 @@ def test_measurements_that_resemble_ids_are_kept(load_table):
     assert load_table(frame(**columns)).variables == [*PROBES, *columns]
     counted = frame(day=range(20))
     assert load_table(counted, id_column="sample", ignore="p1").variables == [*PROBES[1:], "day"]
-
-
-def test_repeating_ids_are_pointed_out(load_table):
-    assert "patient repeats" in load_table(frame(patient=np.arange(20) // 2)).notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -294,7 +252,7 @@ def test_entrez_ids_in_the_header_are_not_taken_for_samples(load_table, write):
     assert load_table(table, sample_sheet=write("s.csv", sheet)).samples == SAMPLES
 
 
-@pytest.mark.parametrize("name", ["NA", "---", "1-Mar"])
+@pytest.mark.parametrize("name", ["NA", "---", "1-Mar", "Mar-01", "44986", "3/1/2023", "#NAME?"])
 def test_rows_that_share_a_placeholder_or_a_date_are_not_averaged(load_table, write, name):
     text = WIDE.rename({"p1": name, "p2": name}).to_csv()
     dataset = load_table(text, sample_sheet=write("s.csv", SHEET))
@@ -319,9 +277,12 @@ def test_a_cut_is_reported_only_if_it_was_made(load_table):
     assert load_table(CLEAN, genes={"most_variable": 9}).notes == load_table(CLEAN).notes
 
 
-def test_samples_on_one_side_only_are_reported(load_table, write):
+def test_names_left_over_on_both_sides_stop_the_run(load_table, write):
     sheet = write("sheet.csv", SHEET.replace("GSM101", "GSM999"))
-    assert set(changes(load_table(WIDE.to_csv(), sample_sheet=sheet))) == {"GSM101", "GSM999"}
+    with pytest.raises(InputError, match=r"t.csv: GSM101\. .*sheet.csv: GSM999\. .*drop_unmatched"):
+        load_table(WIDE.to_csv(), sample_sheet=sheet)
+    dataset = load_table(WIDE.to_csv(), sample_sheet=sheet, drop_unmatched=True)
+    assert set(changes(dataset)) == {"GSM101", "GSM999"}
     with pytest.raises(InputError, match=r"No column of other.csv holds the names"):
         load_table(WIDE.to_csv(), sample_sheet=write("other.csv", SHEET.replace("GSM", "S")))
 
@@ -333,11 +294,10 @@ def test_rows_of_one_name_are_averaged(load_table, write):
 
 
 def test_too_many_variables_are_refused_with_the_memory_unless_some_are_chosen(load_table, write):
-    many = pd.DataFrame(
-        np.random.default_rng(0).normal(size=(10_001, 20)).round(2), columns=SAMPLES
-    )
+    values = np.random.default_rng(0).normal(size=(MAX_VARIABLES + 1, 20)).round(2)
+    many = pd.DataFrame(values, columns=SAMPLES)
     text, sheet = many.rename("g{}".format).to_csv(), write("s.csv", SHEET)
-    with pytest.raises(InputError, match="10,001 variables in 2 groups would need about 13 GB"):
+    with pytest.raises(InputError, match=f"{len(many):,} variables .* GB"):
         load_table(text, sample_sheet=sheet)
     assert len(load_table(text, sample_sheet=sheet, genes={"most_variable": 7}).variables) == 7
 

@@ -68,6 +68,9 @@ properties:
   sample_sheet:
     description: A table with one row per sample, matched to the data by name.
     type: [string, "null"]
+  drop_unmatched:
+    description: Go on although the data and the sample sheet each name samples that the other lacks.
+    type: [boolean, "null"]
   id_column:
     description: The column of a table that names its rows, or none.
     type: [string, "null"]

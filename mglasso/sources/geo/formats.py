@@ -4,8 +4,7 @@ from pathlib import Path
 
 from mglasso.errors import InputError
 from mglasso.sources.geo.matrix import read_matrix
-from mglasso.sources.geo.rows import decode
-from mglasso.sources.geo.series import Series
+from mglasso.sources.geo.series import Series, decode
 from mglasso.sources.geo.soft import read_soft
 from mglasso.sources.reading import edges
 

@@ -6,15 +6,19 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from mglasso.sources.geo.rows import (
+from mglasso.sources.geo.series import (
+    Record,
+    Series,
     cells,
     check_row_count,
     damaged,
     decode,
+    describe_samples,
+    first,
+    on_platform,
     read_values,
     table_lines,
 )
-from mglasso.sources.geo.series import Record, Series, describe_samples, first, on_platform
 from mglasso.sources.measurements import Measurements
 from mglasso.sources.reading import open_bytes
 

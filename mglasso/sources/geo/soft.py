@@ -3,8 +3,8 @@
 GEOparse reads the descriptions. The tables are read here, since it would turn the ID 007 into 7.
 """
 
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,15 +12,20 @@ from pathlib import Path
 import numpy as np
 
 from mglasso.errors import InputError
-from mglasso.sources.geo.rows import (
+from mglasso.sources.geo.series import (
+    Record,
+    Series,
     cells,
     check_row_count,
+    check_width,
     damaged,
     decode,
+    describe_samples,
+    first,
+    on_platform,
     read_values,
     table_lines,
 )
-from mglasso.sources.geo.series import Record, Series, describe_samples, first, on_platform
 from mglasso.sources.measurements import Measurements
 from mglasso.sources.reading import open_bytes
 
@@ -64,7 +69,11 @@ def sections(path: Path) -> Iterator[Section]:
 
 
 def read_soft(path: Path, platform: str | None) -> Series:
-    found = list(sections(path))
+    found, with_rows = [], set()
+    for section in sections(path):
+        found.append(section)
+        if next(section.lines, None):
+            with_rows.add(section.name)
     kinds = {section.kind for section in found}
     if "dataset" in kinds:
         return _dataset(path, found, platform)
@@ -73,10 +82,29 @@ def read_soft(path: Path, platform: str | None) -> Series:
             f"{path.name} holds no series with samples. If it describes a platform, name it with "
             "the key annotation."
         )
-    return _family(path, found, platform)
+    return _family(path, found, with_rows, platform)
 
 
-def _family(path: Path, found: list[Section], platform: str | None) -> Series:
+def platform_table(
+    path: Path, platform: str | None, choose: Callable[[list[str]], list[int]]
+) -> dict[str, list[str]]:
+    """The columns that `choose` picks from the header of a platform's table, by their headings."""
+    for section in sections(path):
+        is_platform = section.kind in ("platform", "annotation") and section.header
+        if is_platform and platform in (None, section.name):
+            chosen, rows = choose(section.header), []
+            for line in section.lines:
+                check_width(path, [line], len(section.header))
+                row = cells(line)
+                rows.append([row[column] for column in chosen])
+            check_row_count(path, len(rows), first(section.record, "data_row_count"))
+            return {section.header[c]: [row[k] for row in rows] for k, c in enumerate(chosen)}
+    raise damaged(path, "it holds no platform table")
+
+
+def _family(
+    path: Path, found: list[Section], with_rows: Collection[str], platform: str | None
+) -> Series:
     about = next(section for section in found if section.kind == "series")
     members = {section.name: section for section in found if section.kind == "sample"}
     if lost := set(about.record.get("sample_id", [])) - set(members):
@@ -91,9 +119,9 @@ def _family(path: Path, found: list[Section], platform: str | None) -> Series:
         platform,
         samples,
         characteristics,
-        has_values=any(members[name].header for name in chosen),
+        has_values=any(name in with_rows for name in chosen),
         read_values=partial(_read_family_values, path, set(chosen)),
-        has_platform_table=any(section.name == platform and section.header for section in found),
+        has_platform_table=platform in with_rows,
     )
 
 
@@ -105,13 +133,27 @@ def _read_family_values(path: Path, samples: set[str]) -> Measurements:
     for section in sections(path):
         if section.kind == "sample" and section.name in samples:
             probes, values = _sample_values(section, path)
+            if len(set(probes)) < len(probes):
+                probes = _numbered(probes)
             if probes != index.tolist():  # samples mostly share one order, and so one index
                 index = pd.Index(probes)
             columns[section.name] = pd.Series(values, index)
     table = pd.DataFrame(columns)
     # A series matrix has this order, so the two formats give the same first k genes.
     table = table.loc[sorted(table.index, key=lambda id_: id_.zfill(20 * id_.isdecimal()))]
-    return Measurements(table.to_numpy(), table.index.tolist(), list(table))
+    return Measurements(
+        table.to_numpy(), [id_.partition("\t")[0] for id_ in table.index], list(table)
+    )
+
+
+def _numbered(probes: list[str]) -> list[str]:
+    """Samples are joined by probe, so the repeats of a probe are told apart by their order."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for probe in probes:
+        numbered.append(f"{probe}\t{seen[probe]}" if seen[probe] else probe)
+        seen[probe] += 1
+    return numbered
 
 
 def _sample_values(section: Section, path: Path) -> tuple[list[str], np.ndarray]:

@@ -1,0 +1,255 @@
+"""Which gene each row measures, and every name by which that gene can be asked for."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mglasso.errors import InputError
+from mglasso.sources.annotation import ENSEMBL, Annotation, Names, classify, unversioned
+from mglasso.sources.names import listing, tidy
+from mglasso.sources.reading import open_text
+
+Aliases = Mapping[str, Sequence[str]]
+
+# Small RNAs and predicted genes, which annotations list beside the gene that they lie in.
+_MINOR = re.compile(r"LOC\d+|MIR(\d|LET)(?!.*HG$).*|SNOR[AD]\d.*", re.IGNORECASE)
+_LEAST_MATCH = 0.25
+
+
+def _key(name: str) -> str:
+    return unversioned(name).casefold()
+
+
+class NameIndex:
+    """Finds variables by any of their names. A variable's label outranks another's alias."""
+
+    def __init__(
+        self, variables: Iterable[str], aliases: Aliases, labels: Mapping[str, str] | None = None
+    ) -> None:
+        self._exact = dict.fromkeys(variables)
+        self._labelled: dict[str, list[str]] = defaultdict(list)
+        self._aliased: dict[str, list[str]] = defaultdict(list)
+        for variable in self._exact:
+            self._labelled[_key(labels[variable] if labels else variable)].append(variable)
+            for key in {_key(alias) for alias in aliases.get(variable, ())}:
+                self._aliased[key].append(variable)
+
+    def find(self, names: Iterable[str]) -> list[str]:
+        """The variables that go by the first of a gene's names that any goes by."""
+        for name in names:
+            if name in self._exact:
+                return [name]
+            key = _key(tidy(name))
+            if found := self._labelled.get(key) or self._aliased.get(key):
+                return found
+        return []
+
+
+def match_genes(
+    names: Iterable[str],
+    variables: Iterable[str],
+    aliases: Aliases | None = None,
+    other_aliases: Aliases | None = None,
+) -> dict[str, str]:
+    """Find genes among a data set's variables, by symbol, old symbol, Entrez ID or Ensembl ID.
+
+    Parameters
+    ----------
+    names : iterable of str
+        The genes to find, such as a gene set or another cohort's variables.
+    variables : iterable of str
+        The data set's variables.
+    aliases : mapping, optional
+        Each variable's other names, as in ``Dataset.aliases``.
+    other_aliases : mapping, optional
+        The other names of `names`. Their IDs are tried first, since symbols drift.
+
+    Returns
+    -------
+    dict
+        The variable of each name that has one.
+    """
+    index, matches = NameIndex(variables, aliases or {}), {}
+    for name in names:
+        others = classify((other_aliases or {}).get(name, ()))
+        if found := index.find([*others.ensembl, *others.entrez, name, *others.symbols]):
+            matches[name] = name if name in found else found[0]
+    return matches
+
+
+class GeneTable:
+    """Links genes' names through their Entrez IDs: by an annotation first, and then by NCBI."""
+
+    def __init__(self, annotation: Annotation | None = None) -> None:
+        self.symbol: dict[str, str] = {}  # by Entrez ID
+        self.is_complete = False
+        self._names: dict[str, list[str]] = defaultdict(list)
+        self._current: dict[str, list[str]] = {}
+        self._former: dict[str, list[str]] = {}
+        for names in dict.fromkeys(annotation.genes.values()) if annotation else ():
+            if len(names.entrez) == 1 and len(names.symbols) <= 1:
+                self._link(names.entrez[0], [*names.ensembl, *names.symbols], self._current)
+                if names.symbols:
+                    self.symbol.setdefault(names.entrez[0], names.symbols[0])
+
+    def read_gene_info(self, path: Path) -> None:
+        official: dict[str, list[str]] = {}
+        with open_text(path) as lines:
+            rows = [line.split("\t", 6)[1:6] for line in lines if not line.startswith("#")]
+        if any(len(row) < 5 for row in rows):
+            raise InputError(f"{path} is damaged. Delete it, and it is fetched again.")
+        for entrez, symbol, locus_tag, _, references in rows:
+            self.symbol.setdefault(entrez, symbol)
+            ids = ENSEMBL.findall(references) if references != "-" else []
+            self._link(entrez, [*ids, symbol, *[locus_tag] * (locus_tag != "-")], official)
+        for entrez, _, _, synonyms, _ in rows:
+            if synonyms != "-":
+                self._link(entrez, synonyms.split("|"), self._former)
+        self._current = official | self._current
+        self.is_complete = True
+
+    def _link(self, entrez: str, names: list[str], ids: dict[str, list[str]]) -> None:
+        self._names[entrez] += names
+        for name in names:
+            if entrez not in (known := ids.setdefault(name.casefold(), [])):
+                known.append(entrez)
+
+    def current(self, name: str) -> list[str]:
+        """The genes that have this symbol or Ensembl ID now."""
+        ids = self._current.get(_key(name), [])
+        if len(ids) < 2:
+            return ids
+        return [gene for gene in ids if name in self._names[gene]] or ids  # a fly's b is not its B
+
+    def former(self, name: str) -> list[str]:
+        """The genes that once had this symbol, if none has it now."""
+        return [] if _key(name) in self._current else self._former.get(_key(name), [])
+
+    def aliases(self, entrez: str) -> list[str]:
+        """A gene's names, but for old ones that other genes have had too."""
+        names = self._names.get(entrez, ())
+        return [n for n in names if entrez in self.current(n) or self.former(n) == [entrez]]
+
+    def main(self, ids: Sequence[str]) -> list[str]:
+        """The genes without the minor ones, and without IDs that NCBI has withdrawn."""
+        unknown = "LOC0" if self.is_complete else ""
+        return [i for i in ids if not _MINOR.fullmatch(self.symbol.get(i, unknown))] or list(ids)
+
+    def label(self, names: Names) -> str:
+        """The symbol of a gene that may be known only by its IDs, or else its first name."""
+        ids = names.entrez or [gene for name in names.ensembl for gene in self.current(name)]
+        symbols = names.symbols or [self.symbol[i] for i in self.main(ids) if i in self.symbol]
+        return ";".join(symbols[:2]) + ";…" * (len(symbols) > 2)
+
+
+@dataclass
+class Identities:
+    """Rows of one key are one variable. A row without a key measures no single gene."""
+
+    table: GeneTable
+    key_of: dict[str, str] = field(default_factory=dict)
+    names: dict[str, Names] = field(default_factory=dict)  # by key
+    labels: dict[str, str] = field(default_factory=dict)  # by key, and not yet unique
+    shared: dict[str, Names] = field(default_factory=dict)  # the probes of several genes
+    note: str = ""
+
+    def aliases(self, names: Names) -> list[str]:
+        return [*names.all(), *(alias for i in names.entrez for alias in self.table.aliases(i))]
+
+    def aliases_of(self, key: str) -> list[str]:
+        return [key, *self.aliases(self.names[key])]
+
+    def index(self) -> NameIndex:
+        """Finds keys. The symbols that the data shows outrank those that NCBI gives."""
+        return NameIndex(self.names, {key: self.aliases_of(key) for key in self.names}, self.labels)
+
+
+def is_probe_map(annotation: Annotation, rows: list[str], *, may_be_genes: bool) -> bool:
+    """Whether the rows are the annotation's probes, and not its genes. They must be either."""
+    as_probes = sum(unversioned(row) in annotation.genes for row in rows)
+    linked = [names for names in annotation.genes.values() if names.entrez and may_be_genes]
+    genes = {_key(name) for names in linked for name in names.all()}
+    as_genes = sum(_key(row) in genes for row in rows)
+    # A map may cover only a few genes of interest, so the shorter of the two lists is the base.
+    if (found := max(as_probes, as_genes)) < _LEAST_MATCH * min(len(rows), len(annotation.genes)):
+        raise InputError(
+            f"{annotation.name} matches only {found:,} of the data's {len(rows):,} IDs "
+            f"({found / len(rows):.1%}). The data has {listing(rows, 3)}; the annotation has "
+            f"{listing(annotation.genes, 3)}. Name the right platform or probe map with the key "
+            "annotation."
+        )
+    return as_probes > as_genes or not any(names.entrez for names in linked)
+
+
+def identify_probes(rows: list[str], annotation: Annotation, table: GeneTable) -> Identities:
+    """Probes of one gene share a key. One of several genes has none: it would make a false edge."""
+    found = Identities(table)
+    for row in rows:
+        names = annotation.genes.get(unversioned(row), Names())
+        if gene := _only_gene(names, table):
+            found.key_of[row] = key = gene.all()[0]
+            found.names[key] = found.names.get(key, gene).union(gene)
+        if len(names.entrez) > 1 or len(names.symbols) > 1:
+            found.shared[row] = names
+    _add_entrez_ids(found)
+    for key, names in found.names.items():
+        found.labels[key] = table.label(names._replace(symbols=names.symbols[:1])) or key
+    several = len(found.shared.keys() - found.key_of.keys())
+    found.note = (
+        f"By {annotation.name}, {len(found.key_of):,} probes were averaged into "
+        f"{len(found.names):,} genes. Probes of several genes ({several:,}) and of none "
+        f"({len(rows) - len(found.key_of) - several:,}) were left out."
+    )
+    return found
+
+
+def _only_gene(names: Names, table: GeneTable) -> Names | None:
+    symbols = tuple(s for s in names.symbols if not _MINOR.fullmatch(s)) or names.symbols
+    ids = table.main([i for i in names.entrez if f"LOC{i}" not in names.symbols] or names.entrez)
+    if len(ids) == 1:
+        return Names((ids[0],), symbols=symbols * (len(symbols) == 1))
+    if len(symbols) == 1 and len(names.symbols) >= len(names.entrez):
+        known = [gene for gene in table.current(symbols[0]) if gene in ids or not ids]
+        return Names(tuple(known) * (len(known) == 1), symbols=symbols)
+    return Names(ensembl=names.ensembl) if len(names.all()) == len(names.ensembl) == 1 else None
+
+
+def identify_genes(genes: Mapping[str, Names], table: GeneTable) -> Identities:
+    """Rows that are genes already stay apart, and those known only by an ID get their symbol."""
+    found = Identities(table, {row: row for row in genes}, dict(genes))
+    found.labels = {row: table.label(names) or row for row, names in genes.items()}
+    _add_entrez_ids(found)
+    return found
+
+
+def _add_entrez_ids(found: Identities) -> None:
+    table, lacking = found.table, [key for key, names in found.names.items() if not names.entrez]
+    for key in lacking:
+        names = found.names[key]
+        ids = table.main([gene for name in names.ensembl for gene in table.current(name)])
+        ids = ids or [gene for name in names.symbols for gene in table.current(name)]
+        found.names[key] = names._replace(entrez=tuple(ids)) if ids else names
+    # An old symbol counts only if it has stood for one gene, which no other row may be.
+    former = {
+        key: ids[0]
+        for key in lacking
+        if not found.names[key].entrez
+        and len(ids := [i for name in found.names[key].symbols for i in table.former(name)]) == 1
+    }
+    claims = Counter(
+        [*former.values(), *(i for names in found.names.values() for i in names.entrez)]
+    )
+    for key, entrez in former.items():
+        if claims[entrez] == 1:
+            found.names[key] = found.names[key]._replace(entrez=(entrez,))
+
+
+def unique_labels(labels: list[str], ids: list[str]) -> list[str]:
+    """Tell genes that share a symbol apart by their IDs."""
+    counts = Counter(labels)
+    return [
+        f"{label} ({id_})" if counts[label] > 1 and label != id_ else label
+        for label, id_ in zip(labels, ids, strict=True)
+    ]
