@@ -73,9 +73,9 @@ def outlying_rows(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:
         distance = deviations[:, 3 * (p - 1) // 4]
         ranked = np.sort(np.maximum(distance, deviations.mean(axis=1)))
         middle, high = ranked[len(rows) // 2], ranked[int(0.85 * (len(rows) - 1))]
-        factor = np.clip((high / max(middle, 1e-9)) ** 3, *_WILD)
-        # With few variables or rows the distances are themselves noisy.
-        flagged[rows] = distance > max(factor * high, _LEAST_WILD) * (1 + 2 / p + 2 / len(rows))
+        noise = 1 + 2 / p + 2 / len(rows)  # with few variables or rows, distances are rough
+        factor = np.clip((high / max(middle, 1e-9)) ** 3, _WILD[0] * noise, _WILD[1] * noise)
+        flagged[rows] = distance > max(factor * high, _LEAST_WILD * noise)
     return flagged
 
 

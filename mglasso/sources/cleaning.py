@@ -22,7 +22,7 @@ from mglasso.sources.measurements import (
     spaced,
 )
 from mglasso.sources.names import listing
-from mglasso.sources.transforms import FEW_READS, Scaled
+from mglasso.sources.transforms import FEW_READS, Scaled, without_closure
 
 Faults = dict[int, str]  # why each unusable row is so
 
@@ -106,10 +106,32 @@ def without_bad_samples(
         Whether outliers are bad.
     """
     bad = empty_samples(data) | failed
-    data = data.columns(sample for sample in data.samples if sample not in bad)
     if screen:
-        bad |= _outliers(data, design, choice)
-    return data.columns(sample for sample in data.samples if sample not in bad), bad
+        bad |= _outliers(sound_samples(data, design, bad), design, choice)
+    return sound_samples(data, design, bad), bad
+
+
+def sound_samples(data: Measurements, design: Design, bad: dict[str, str]) -> Measurements:
+    """The data without the bad samples, if that leaves every group large enough.
+
+    Parameters
+    ----------
+    data : Measurements
+    design : Design
+    bad : dict
+        The samples to leave out, with the reasons.
+    """
+    sound = [sample for sample in data.samples if sample not in bad]
+    try:
+        design.group_index(sound)
+    except InputError as error:
+        if not bad:
+            raise
+        named = listing((f"{sample} ({reason})" for sample, reason in bad.items()), 5)
+        raise InputError(
+            f"{error} These were left out: {named}. To keep outliers, say screen_samples: false."
+        ) from None
+    return data.columns(sound)
 
 
 def clean(
@@ -172,7 +194,9 @@ def clean(
         )
     data = replace(data, values=adjusted).rows(rows)
     gaps = np.isnan(data.values)
-    data = fill_gaps(data, group_index, entry.get("seed") or 0, journal)
+    data = fill_gaps(data, group_index, seed := entry.get("seed") or 0, journal)
+    if whole.is_closed:
+        data = replace(data, values=without_closure(data.values, group_index, seed, journal))
     _silence(data, constant[:, rows], design.groups, group_index, journal)
     return data, adjustment.leverage, gaps
 

@@ -115,14 +115,11 @@ def _check_not_counts(values: np.ndarray, group_index: np.ndarray, takes_logs: b
     values, group_index = values[:, group_index >= 0], group_index[group_index >= 0]
     if (values < 0).any() or not (values > _LARGEST_SCORE).any():
         return
-    if takes_logs and not ((values > 0) & (values <= _LARGEST_SCORE)).any():
-        return  # intensities, which no count table holds alone
+    if takes_logs and np.mean(values[values > 0] <= _LARGEST_SCORE) < 0.05:
+        return  # intensities
     p, whole = len(values), _whole_share(values)
     if p < _WHOLE_TABLE and whole == 1:
-        # The variance of the sum of standardised variables gives their mean correlation.
-        total = centred(np.log1p(values), group_index, scale=True).sum(axis=0)
-        chance = 1 + 4 * np.sqrt(2 / len(total))
-        is_like_counts = p >= 5 and np.mean(total**2) / p > max(chance, 1 + 0.05 * p)
+        is_like_counts = p >= 5 and _share_a_depth(np.log1p(values), group_index)
     else:
         is_like_counts = p >= _WHOLE_TABLE and whole > 0.5  # salmon's counts are partly fractions
     if is_like_counts:
@@ -131,6 +128,16 @@ def _check_not_counts(values: np.ndarray, group_index: np.ndarray, takes_logs: b
             "false edges. For RNA-seq, say counts: true (--counts). For 16S and the like, say "
             "compositional: true (--compositional). Otherwise say counts: false (--no-counts)."
         )
+
+
+def _share_a_depth(logs: np.ndarray, group_index: np.ndarray) -> bool:
+    """Whether the rows rise together, by more than blood pressures and weights do."""
+    p, n = logs.shape
+    total = centred(logs, group_index, scale=True).sum(axis=0)
+    mean_correlation = (np.mean(total**2) / p - 1) / (p - 1)
+    varies_widely = np.median(centred(logs, group_index).std(axis=1)) > 0.3
+    by_chance = 4 * np.sqrt(2 / n) / p
+    return bool(mean_correlation > max(by_chance, 0.05 if varies_widely else 0.4))
 
 
 def needs_log2(values: np.ndarray) -> tuple[bool, str]:
@@ -268,33 +275,56 @@ def _log_ratios(
     }
     ratios = replace(data, values=logs - offsets).rows(np.flatnonzero(kept))
     if 3 < kept.sum() <= _WHOLE_TABLE and present[kept].mean() > _MOSTLY_PRESENT:
-        for columns in by_group(group_index):
-            ratios.values[:, columns] += _common_term(ratios.values[:, columns])
-        journal.step(
-            "Centred log ratios add up to zero, which would tie the parts together, so each sample "
-            "was shifted by a term that restores a median covariance of zero in its group."
-        )
+        ratios = replace(ratios, values=_weighted_centring(ratios.values, group_index))
+        journal.step("In the centre, each part was weighted by the inverse of its variance.")
     depths = dict(zip(data.samples, offsets, strict=True)) if has_zeros else {}
     return Scaled(ratios, lost, depths, is_closed=True)
 
 
-def _common_term(ratios: np.ndarray) -> np.ndarray:
-    """What centring took from each sample, if most parts are unrelated, as SparCC assumes.
+def _weighted_centring(ratios: np.ndarray, group_index: np.ndarray) -> np.ndarray:
+    """Among few parts a plain centre hands the noisiest part's variance to all the others."""
+    ratios = ratios.copy()
+    for columns in by_group(group_index):
+        deviations = np.nan_to_num(ratios[:, columns] - row_means(ratios[:, columns]))
+        variances = np.mean(deviations**2, axis=1)
+        typical = variances.mean()
+        own = np.maximum(variances - typical / (len(ratios) - 1), typical / 100 + 1e-12)
+        ratios[:, columns] -= np.average(deviations, axis=0, weights=1 / own)
+    return ratios
 
-    The ratios themselves give some of it. The rest is unknown, and noise of the right size that is
-    uncorrelated with every part stands in for it. No ratio of two parts is changed.
+
+def without_closure(
+    ratios: np.ndarray, group_index: np.ndarray, seed: int, journal: Journal
+) -> np.ndarray:
+    """Undo the negative covariance that centring gives every pair of parts.
+
+    If most pairs are unrelated, as SparCC too assumes, the median covariance says how much variance
+    the centre took. Noise of that size, added to all parts alike, changes no ratio of two.
+
+    Parameters
+    ----------
+    ratios : ndarray of shape (p, n)
+        Centred log ratios, without gaps.
+    group_index : ndarray of shape (n,)
+    seed : int
+    journal : Journal
     """
-    (p, n), one_group = ratios.shape, np.zeros(ratios.shape[1], int)
-    deviations = centred(ratios, one_group)
-    variances = np.mean(deviations**2, axis=1)
-    own = np.maximum(variances - variances.mean() / (p - 1), variances.mean() / 100 + 1e-12)
-    known = -np.average(deviations, axis=0, weights=1 / own)
-    deviations += known
-    unknown = -np.median((deviations @ deviations.T / n)[np.triu_indices(p, 1)])
-    noise = centred(np.random.default_rng(0).normal(size=(1, n)), one_group)[0]
-    if n > 2 * p:
-        noise -= np.linalg.lstsq(deviations.T, noise)[0] @ deviations
-    return known + noise * np.sqrt(max(unknown, 0) / np.mean(noise**2))
+    p, ratios, rng = len(ratios), ratios.copy(), np.random.default_rng(seed)
+    if not 3 < p <= _WHOLE_TABLE:
+        return ratios
+    deviations = centred(ratios, group_index)
+    noises = centred(rng.normal(size=(1, len(group_index))), group_index)[0]
+    for columns in by_group(group_index):
+        block, noise = deviations[:, columns], noises[columns]
+        if len(noise) > 2 * p:  # uncorrelated with every part, so that the seed does not matter
+            noise -= np.linalg.lstsq(block.T, noise)[0] @ block
+        taken = -np.median((block @ block.T)[np.triu_indices(p, 1)])
+        ratios[:, columns] += noise * np.sqrt(max(taken, 0) / (noise @ noise))
+    journal.step(
+        "Centring ties all parts together negatively, so a random term common to each sample's "
+        f"parts was added (seed {seed}), of the size that restores a median covariance of zero."
+    )
+    return ratios
 
 
 def _too_few_shared(common: np.ndarray, groups: list[str], least: float) -> str:
