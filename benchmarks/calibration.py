@@ -33,7 +33,7 @@ Design = Callable[[Generator], Dataset]
 
 P = 30  # variables, wherever a design leaves the choice
 DEFAULT, PAPER = FitSettings(), FitSettings(c1=2, c2=1, weights="equal", refit=False)
-SPLITS = {
+SPLITS: dict[str, list[Sizes]] = {
     "TCGA": [(240, 119), (309, 50), (200, 109, 50), (15, 15), (30, 10)],
     "GSE96058": [(200, 100), (250, 15), (30, 15)],
     "WebKB": [(363, 181), (494, 50), (344, 150, 50), (30, 10)],
@@ -119,6 +119,12 @@ def split(study: str, sizes: Sizes, rng: Generator) -> Dataset:
     """Cut one real group into random parts, and shift and rescale each variable of the last."""
     blocks = np.split(rng.permutation(real_group(study, rng)), np.cumsum(sizes))[:-1]
     return dataset_of([*blocks[:-1], blocks[-1] * rng.lognormal(0, 1, P) + rng.normal(0, 5, P)])
+
+
+def many_genes(rng: Generator) -> Dataset:
+    """A split on so many genes that most pairs are passed over."""
+    values = cohorts.blocks("TCGA", rng.permutation(cohorts.most_variable("TCGA", 1575))[:200])[0]
+    return dataset_of(np.split(rng.permutation(values), [100, 150])[:2])
 
 
 def swapped(study: Callable[[], tuple[np.ndarray, ...]], rng: Generator) -> Dataset:
@@ -218,7 +224,7 @@ def power(precision: np.ndarray, sizes: Sizes, rng: Generator) -> Measures:
         "differing links found": is_true.sum() / differs.sum(),
         "false discovery rate": false_share(is_true),
         "network": found.p_value <= LEVEL,
-    } | coverage(found, -precision[:, *network.pairs])
+    } | coverage(found, np.array([-matrix[network.pairs] for matrix in precision]))
 
 
 def planted(study: str, rng: Generator) -> Measures:
@@ -254,6 +260,7 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
     }
     nulls: dict[str, Design] = {
         **{f"{study} {n}": partial(split, study, n) for study in SPLITS for n in SPLITS[study]},
+        "TCGA (100, 50), 200 genes": many_genes,
         "GSE14520 swapped": partial(swapped, liver),
         "16S swapped": partial(swapped, microbes),
         "t5 (400, 60)": partial(unequal_tails, 5, (400, 60)),

@@ -25,7 +25,7 @@ class Group:
     scores: np.ndarray  # normal scores of the values' ranks
     untied: np.ndarray  # (p,): the samples of each variable, with its commonest value counted once
     subjects: np.ndarray  # ascending, and numbered alike in all groups
-    spent: float  # degrees of freedom that went on covariates
+    spent: float  # degrees of freedom that went on covariates and filled values
 
     @property
     def size(self) -> int:
@@ -63,7 +63,7 @@ class Cohort:
             Decides which subjects share a block, where there are too many to leave out singly.
         """
         subject, groups = dataset.subject_index, []
-        for l, spent in enumerate(dataset.spent):
+        for l, spent in enumerate(dataset.spent + dataset.lost_to_gaps):
             rows = np.flatnonzero(dataset.group_index == l)
             rows = rows[np.argsort(subject[rows], kind="stable")]
             values = _unit_rows(dataset.values[rows])

@@ -197,7 +197,8 @@ def describe_nodes(network: Network, modules: Mapping[str, str]) -> pd.DataFrame
 
 
 def _intervals(links: Estimates, network: Network) -> pd.DataFrame:
-    columns, ends = {}, links.interval(chosen_from=math.comb(len(network.variables), 2))
+    columns: dict[str, np.ndarray] = {}
+    ends = links.interval(chosen_from=math.comb(len(network.variables), 2))
     for group, estimate, low, high in zip(network.groups, links.estimate, *ends, strict=True):
         columns |= {
             f"direct_link_{group}": estimate,
@@ -321,7 +322,8 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         "Ordinary correlations were computed from normal scores of the ranks within each group.",
         "For each pair of variables, the correlation and the direct link were each compared "
         "between groups by Welch's t-test with such jackknife variances, on the difference in "
-        f"Fisher's z, capped at {MOST_CURVATURE} times its linear approximation about the midpoint.",
+        f"Fisher's z, capped at {MOST_CURVATURE} times its linear approximation, and with each "
+        "correlation limited to 1 − 1/m in size where a variable had m untied samples.",
         f"The false discovery rate of correlations was controlled over all {pairs.total:,} pairs "
         "by the Benjamini–Hochberg procedure.",
         "That of direct links was controlled over the same pairs by the weighted "
@@ -333,7 +335,8 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
     if min(len(pairs.i), len(links.i)) < pairs.total:
         sentences.append(
             f"A preliminary ranking chose {len(pairs.i):,} correlations and {len(links.i):,} "
-            "direct links for these tests, and the others were counted with p = 1."
+            "direct links for these tests, and the others were counted with p = 1, and in the "
+            "ranks as they would fall by chance."
         )
     sentences += [
         "Each variable was tested by the sum of squared differences in its correlations with all "
@@ -359,6 +362,8 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         )
     if dataset.spent.any():
         sentences.append("All variances allow for the degrees of freedom spent on covariates.")
+    if dataset.lost_to_gaps.any():
+        sentences.append("Filled values were not counted as evidence in the variances.")
     return sentences
 
 

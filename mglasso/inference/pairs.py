@@ -242,7 +242,7 @@ def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.nda
     xx, yy = (np.maximum(1 - weights * side * side, NO_VARIANCE) for side in (x, y))
     changes = fisher_z((correlation[:, None] - weights * x * y) / np.sqrt(xx * yy))
     changes -= changes.mean(axis=1, keepdims=True)
-    return np.where(residuals.any(axis=2).all(axis=1), _below_one(correlation), np.nan), changes
+    return np.where(x.any(axis=1) & y.any(axis=1), _below_one(correlation), np.nan), changes
 
 
 def _jackknife(

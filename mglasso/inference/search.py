@@ -8,10 +8,11 @@ cannot add false discoveries, although it sees the labels.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr
 
 from mglasso.inference.cohort import LEVEL, Cohort, adjust
 from mglasso.inference.pairs import (
@@ -62,20 +63,9 @@ def search_correlations(cohort: Cohort, wanted: Pairs) -> Tested:
     wanted : two arrays of columns, the first below the second
         Pairs to test in full, whatever their rank.
     """
-    sizes = _sizes(cohort)
-
-    def largest_contrast(z: list[np.ndarray]) -> np.ndarray:
-        varies = [group != 0 for group in z]
-        each = (
-            (z[a] - z[b]) ** 2 * (varies[a] & varies[b]) / (1 / sizes[a] + 1 / sizes[b])
-            for a, b in cohort.contrasts
-        )
-        return np.maximum.reduce(list(each))
-
-    ranked = _ranked([group.scores for group in cohort.groups], largest_contrast, wanted)
-    return _in_rounds(
-        cohort, ranked, len(wanted[0]), lambda i, j: correlations(cohort, i, j), lambda _: 1.0
-    )
+    scores = [group.scores for group in cohort.groups]
+    ranked = _ranked(scores, partial(_largest_contrast, cohort), wanted)
+    return _in_rounds(cohort, ranked, len(wanted[0]), partial(correlations, cohort), lambda _: 1.0)
 
 
 def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
@@ -87,21 +77,15 @@ def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
     edges : two arrays of columns, the first below the second
     """
     sizes, graph = _sizes(cohort), adjacency(edges, len(cohort.groups[0].values))
-    total = math.comb(graph.shape[0], 2)
     likely = likely_links(len(edges[0]))
 
-    def weights(estimates: Estimates) -> np.ndarray:
-        order = _by_strength(estimates)
-        shares = np.empty(len(order))
-        shares[order] = np.minimum(likely / np.arange(1, len(order) + 1), 1) ** 3
-        shares /= shares.sum()
-        return EVEN_SHARE + (1 - EVEN_SHARE) * total * shares
+    def differing_or_strong(z: list[np.ndarray]) -> np.ndarray:
+        total = sum(size * group for size, group in zip(sizes, z, strict=True))
+        return np.maximum(_largest_contrast(cohort, z), total**2 / sum(sizes))
 
-    residuals = [unexplained(group, graph) for group in cohort.groups]
-    ranked = _ranked(residuals, lambda z: sum(map(np.multiply, sizes, map(np.square, z))), edges)
-    return _in_rounds(
-        cohort, ranked, 4 * likely, lambda i, j: direct_links(cohort, i, j, graph), weights
-    )
+    ranked = _ranked([unexplained(g, graph) for g in cohort.groups], differing_or_strong, edges)
+    weigh = partial(_weights, likely=likely, total=math.comb(graph.shape[0], 2))
+    return _in_rounds(cohort, ranked, 3 * likely, partial(direct_links, cohort, graph=graph), weigh)
 
 
 def combine_links(cohort: Cohort, edges: Pairs, links: Tested) -> np.ndarray:
@@ -114,7 +98,7 @@ def combine_links(cohort: Cohort, edges: Pairs, links: Tested) -> np.ndarray:
     links : Tested
         From `search_direct_links`.
     """
-    chosen = _by_strength(links.estimates)[: combined_links(len(edges[0]), links.total)]
+    chosen = np.argsort(-_strength(links.estimates))[: combined_links(len(edges[0]), links.total)]
     graph = adjacency(edges, len(cohort.groups[0].values))
     errors = dependence(cohort, links.i[chosen], links.j[chosen], graph)
     return np.array(list(map(brown, links.estimates.contrast_p_values[:, chosen], errors)))
@@ -135,13 +119,37 @@ def adjacency(edges: Pairs, variables: int) -> sparse.csr_array:
     return upper + upper.T
 
 
-def _by_strength(estimates: Estimates) -> np.ndarray:
-    """Order the links by the groups' precision-weighted mean, from the strongest down.
+def _strength(links: Estimates) -> np.ndarray:
+    """The size of the z score of the groups' precision-weighted mean.
 
     Where the groups are alike, that mean is independent of their differences. Being an edge of
     the network is not: a pair may have been chosen because chance made it differ.
     """
-    return np.argsort(-np.abs(estimates.common()[1]), kind="stable")
+    return np.nan_to_num(np.abs(links.common()[1]))
+
+
+def _weights(links: Estimates, likely: int, total: int) -> np.ndarray:
+    def by_rank(ranks: np.ndarray) -> np.ndarray:
+        return np.minimum(likely / ranks, 1) ** 3
+
+    strength = _strength(links)
+    ranks = np.empty(len(strength))
+    ranks[np.argsort(-strength)] = 1 + np.arange(len(strength))
+    # A pair that is tested only because it differs must not outrank all those passed over.
+    ranks += (total - len(strength)) * 2 * ndtr(-strength)
+    of_all = by_rank(1 + np.arange(min(total, 100 * likely))).sum()  # later ranks add nothing
+    return EVEN_SHARE + (1 - EVEN_SHARE) * total * by_rank(ranks) / of_all
+
+
+def _largest_contrast(cohort: Cohort, z: list[np.ndarray]) -> np.ndarray:
+    """The squared z score of the two groups that differ most, were the data Gaussian."""
+    sizes, largest = _sizes(cohort), np.zeros_like(z[0])
+    for a, b in cohort.contrasts:
+        both_vary = (z[a] != 0) & (z[b] != 0)
+        largest = np.maximum(
+            largest, (z[a] - z[b]) ** 2 * both_vary / (1 / sizes[a] + 1 / sizes[b])
+        )
+    return largest
 
 
 def _sizes(cohort: Cohort) -> list[float]:

@@ -41,3 +41,9 @@ def chain_blocks(p, sizes, seed=0, strengths=(0.2, 0.35)):
 
 def row_of(network, i, j):
     return np.transpose(network.pairs).tolist().index([i, j])
+
+
+def module_blocks(correlations, sizes, p, seed=0):
+    """Within each group, every two variables have that group's correlation."""
+    covariances = np.array([r + (1 - r) * np.eye(p) for r in correlations])
+    return designs.draw(np.linalg.inv(covariances), sizes, seed)

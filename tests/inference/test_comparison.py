@@ -30,7 +30,7 @@ def test_one_call_names_the_edge_that_differs_and_bounds_it_in_each_group(sample
     assert result.p_value <= 0.05
 
 
-def test_subjects_reach_the_permutations(samples):
+def test_subjects_reach_the_tests(samples):
     X, y = samples
     result = compare_groups(X, y, subjects=y)  # one subject a group leaves nothing to learn
     assert (result.edges["q_value"] == 1).all()
