@@ -19,8 +19,8 @@ from sklearn.covariance import GraphicalLassoCV
 from sklearn.model_selection import StratifiedKFold
 
 from mglasso import FitSettings, fit_network
-from mglasso.estimation.criteria import deviances
 from mglasso.estimation.moments import standardise
+from mglasso.estimation.tuning import deviances
 from mglasso.simulation import designs
 from mglasso.sources.load import load_dataset
 

@@ -27,7 +27,7 @@ def check_memory(variables: int, groups: int, remedy: str = _FEWER) -> None:
     """Refuse a fit that this machine could not hold."""
     check_size(variables, groups, remedy)
     # Asking the system would cost a small fit more than its arithmetic.
-    if (needed := fit_bytes(variables, groups)) > 1e8 and needed > (memory := _memory()):
+    if (needed := fit_bytes(variables, groups)) > 1e8 and needed > (memory := free_memory()):
         need = _need(variables, groups)
         raise InputError(f"{need}, and only {memory / 1e9:,.1f} GB are free. {remedy}")
 
@@ -39,7 +39,8 @@ def _need(variables: int, groups: int) -> str:
     )
 
 
-def _memory() -> int:
+def free_memory() -> int:
+    """The bytes that this process could still get."""
     limit = _CGROUP_LIMIT.read_text().strip() if _CGROUP_LIMIT.exists() else "max"
     free = psutil.virtual_memory().available
     return min(free, int(limit)) if limit.isdecimal() else free

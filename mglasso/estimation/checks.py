@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.errors import InputError
-from mglasso.estimation.moments import Moments, Rows
+from mglasso.estimation.moments import Rows
 from mglasso.estimation.settings import FitSettings
-from mglasso.solver.validation import MAX_VARIABLES, shared_columns
+from mglasso.limits import check_memory
+from mglasso.quality import near_copies, outlying_rows
+from mglasso.solver import validation
 
-SMALL_GROUP = 30
 _MOST_LISTED = 10
 _MISSING = {"None", "nan", "<NA>"}
 _TOLERANCE = 1e-6  # in correlations, for rounding in covariances that were made elsewhere
@@ -31,15 +32,13 @@ def name_axes(
     if any(len(shape) != 2 for shape in shapes) or len({shape[1] for shape in shapes}) != 1:
         raise InputError(
             "Give a list with one matrix for each group, all with the same columns. "
-            f"The shapes given are {_listed(shapes)}."
+            f"The shapes given are {listed(shapes)}."
         )
     p = shapes[0][1]
-    if not 0 < p <= MAX_VARIABLES:
-        raise InputError(
-            f"There are {p:,} variables, and a fit takes from 1 to {MAX_VARIABLES:,}. Each of its "
-            f"arrays would need {8e-9 * len(shapes) * p * p:.0f} GB. Choose other variables."
-        )
-    columns = shared_columns(tables)
+    if not p:
+        raise InputError("There are no variables to fit.")
+    check_memory(p, len(shapes))
+    columns = validation.shared_columns(tables)
     if variables is None:
         variables = columns or [f"x{i}" for i in range(p)]
     labels = range(len(shapes)) if groups is None else groups
@@ -51,7 +50,8 @@ def number_subjects(subjects: Sequence[ArrayLike], names: Names) -> list[np.ndar
     if len(subjects) != len(names.groups):
         raise InputError(f"Give a list of subjects for each of the {len(names.groups)} groups.")
     for group, labels in zip(names.groups, subjects, strict=True):
-        if not _MISSING.isdisjoint(map(str, np.ravel(labels).tolist())):
+        flat = np.ravel(labels)
+        if flat.dtype.kind not in "iu" and not _MISSING.isdisjoint(map(str, flat.tolist())):
             raise InputError(f"Some samples of '{group}' lack a subject. Give each sample one.")
     return [np.unique(labels, return_inverse=True)[1] for labels in subjects]
 
@@ -105,26 +105,51 @@ def check_covariances(
             )
 
 
-def cautions(moments: Moments, names: Names) -> list[str]:
-    notes = []
-    for group, size, spreads in zip(names.groups, moments.sizes, moments.spreads, strict=True):
-        if size < SMALL_GROUP:
-            notes.append(
-                f"Group '{group}' has only {size} samples. Few edges can be found from so small "
-                "a group, and its edge strengths are rough."
-            )
-        if not spreads.all():
-            notes.append(
-                f"Constant in group '{group}', and so taken as unrelated to all else there: "
-                f"{_variables(spreads == 0, names)}."
-            )
-    return notes
+def screen(
+    values: np.ndarray, group_index: np.ndarray, samples: Sequence, find_copies: bool
+) -> tuple[np.ndarray, np.ndarray | None, list[str]]:
+    """Return which rows to keep, their subjects if some are near copies, and notes on both."""
+    kept, notes = ~outlying_rows(values, group_index), []
+    if not kept.all():
+        dropped = listed([samples[k] for k in np.flatnonzero(~kept)])
+        notes.append(
+            f"Left out as failed or wildly outlying samples: {dropped}. "
+            "Set screen_samples=False to keep them."
+        )
+    subjects = near_copies(values[kept], group_index[kept]) if find_copies else None
+    if subjects is not None:
+        notes.append(
+            f"Some samples are near copies of others, so the {len(subjects):,} samples count as "
+            f"{subjects.max() + 1:,} subjects. Give subjects to say otherwise."
+        )
+    return kept, subjects, notes
 
 
-def path_cautions(path: list[dict[str, Any]]) -> list[str]:
-    failed = sum(not record["converged"] for record in path)
-    note = f"{failed} of the {len(path)} penalties tried did not converge, and were passed over."
-    return [note] if failed else []
+def screen_groups(
+    groups: list[Rows], settings: FitSettings, names: Names, find_copies: bool
+) -> tuple[list[Rows], list[str]]:
+    """The same for samples that are given group by group."""
+    index = np.repeat(np.arange(len(groups)), [len(rows.values) for rows in groups])
+    values, subjects = (np.concatenate([rows[field] for rows in groups]) for field in (0, 1))
+    places = np.arange(len(index)) - np.searchsorted(index, index)
+    samples = [f"row {k} of '{names.groups[l]}'" for l, k in zip(index, places, strict=True)]
+    kept, copies, notes = screen(values, index, samples, find_copies)
+    if not notes:
+        return groups, notes
+    values, index, subjects = (
+        values[kept],
+        index[kept],
+        subjects[kept] if copies is None else copies,
+    )
+    numbered = number_subjects([subjects[index == l] for l in range(len(groups))], names)
+    groups = [Rows(values[index == l], numbered[l], rows.spent) for l, rows in enumerate(groups)]
+    check_samples(groups, settings, names)
+    return groups, notes
+
+
+def as_penalty_weights(weights: Any, names: Names) -> np.ndarray | None:
+    """A checked array in the variables' order."""
+    return None if weights is None else validation.as_penalty_weights(weights, names.variables)
 
 
 def _check_sizes(sizes: list[int], settings: FitSettings, names: Names) -> None:
@@ -136,7 +161,7 @@ def _check_sizes(sizes: list[int], settings: FitSettings, names: Names) -> None:
     ]
     if small:
         raise InputError(
-            f"{task} needs at least {least} samples in every group, but {_listed(small)}. "
+            f"{task} needs at least {least} samples in every group, but {listed(small)}. "
             "Leave out or merge such groups."
         )
 
@@ -161,9 +186,9 @@ def _require(sound: np.ndarray, fault: str, group: str, names: Names) -> None:
 
 
 def _variables(chosen: np.ndarray, names: Names) -> str:
-    return _listed([names.variables[i] for i in np.flatnonzero(chosen)])
+    return listed([names.variables[i] for i in np.flatnonzero(chosen)])
 
 
-def _listed(items: Sequence) -> str:
+def listed(items: Sequence) -> str:
     more = len(items) - _MOST_LISTED
     return ", ".join(map(str, items[:_MOST_LISTED])) + (f" and {more} more" if more > 0 else "")

@@ -1,8 +1,10 @@
 """scikit-learn estimators over `fit_network`."""
 
+import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -14,9 +16,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from mglasso.errors import InputError
-from mglasso.estimation.criteria import deviances
+from mglasso.estimation.checks import screen
 from mglasso.estimation.fitting import fit_covariances, fit_network
 from mglasso.estimation.settings import FitSettings
+from mglasso.estimation.tuning import deviances
 from mglasso.network import Network
 
 if TYPE_CHECKING:
@@ -45,28 +48,47 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
     seed: int = FitSettings.seed
     tol: float = FitSettings.tol
     max_iter: int = FitSettings.max_iter
+    penalty_weights: ArrayLike | None = None
+    screen_samples: bool = True
 
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, *, subjects: ArrayLike | None = None
     ) -> Self:
-        """Fit to samples X of shape (N, p), with a group label each in y, or else as one group.
+        """Fit to samples.
 
-        `subjects` says who gave each sample, if some gave several.
+        Parameters
+        ----------
+        X : array or DataFrame of shape (N, p)
+        y : array of shape (N,), optional
+            Each sample's group. Without it there is one group.
+        subjects : array of shape (N,), optional
+            Who gave each sample, if some gave several.
         """
         settings = self._settings()
         values, labels = self._validated(X, y, reset=True)
         check_classification_targets(labels)
-        classes, index = np.unique(labels, return_inverse=True)
-        blocks = [values[index == l] for l in range(len(classes))]
+        classes, index = self._classes(labels, y)
         owners = np.arange(len(values)) if subjects is None else np.asarray(subjects)
         check_consistent_length(values, owners)
+        self.kept_, self.subjects_, notes = np.ones(len(values), bool), None, []
+        if self.screen_samples and np.isfinite(values).all():  # gaps are refused by name below
+            samples = X.index if hasattr(X, "columns") and hasattr(X, "index") else _rows(values)
+            self.kept_, self.subjects_, notes = screen(values, index, samples, subjects is None)
+        values, index, owners = values[self.kept_], index[self.kept_], owners[self.kept_]
+        if subjects is not None:
+            self.subjects_ = owners
+        owners = owners if self.subjects_ is None else self.subjects_
+        blocks = [values[index == l] for l in range(len(classes))]
         network = fit_network(
             blocks,
             settings,
             groups=list(classes),
             variables=getattr(X, "columns", None),  # also numbers, such as Entrez IDs
             subjects=[owners[index == l] for l in range(len(classes))],
+            penalty_weights=self.penalty_weights,
+            screen_samples=False,
         )
+        network = replace(network, notes=notes + network.notes)
         return self._adopt(network, classes, np.array([block.mean(axis=0) for block in blocks]))
 
     def fit_covariances(
@@ -77,9 +99,20 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         groups: Sequence[str] | None = None,
         variables: Sequence[str] | None = None,
     ) -> Self:
-        """Fit to (L, p, p) covariances with divisor n_l. The groups' means are taken as zero."""
+        """Fit to covariances. The groups' means are taken as zero.
+
+        Parameters
+        ----------
+        covariances, sample_sizes, groups, variables
+            As for `mglasso.fit_covariances`.
+        """
         network = fit_covariances(
-            covariances, sample_sizes, self._settings(), groups=groups, variables=variables
+            covariances,
+            sample_sizes,
+            self._settings(),
+            groups=groups,
+            variables=variables,
+            penalty_weights=self.penalty_weights,
         )
         validate_data(self, covariances[0], skip_check_array=True)
         if variables is not None:  # so that `score` and `predict` refuse columns in another order
@@ -147,6 +180,10 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         fields = {self._field_of.get(name, name): v for name, v in self.get_params().items()}
         return FitSettings.from_record(fields | {"penalty": self._penalty})
 
+    def _classes(self, labels: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The groups in order, and each sample's place among them."""
+        return np.unique(labels, return_inverse=True)
+
     def _validated(self, X: ArrayLike, y: Any, reset: bool) -> tuple[np.ndarray, np.ndarray]:
         # While fitting, missing values are left for `fit_network`, which names the variable.
         options = {"reset": reset, "dtype": np.float64, "ensure_all_finite": not reset}
@@ -160,11 +197,13 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         self.precision_ = network.precision_in_data_units
         self.lam_, self.mu_ = network.settings["chosen_lam"], network.settings["chosen_mu"]
         self.converged_, self.kkt_residual_ = network.converged, network.kkt_residual
+        self.penalised_kkt_residual_ = network.settings["penalised_kkt_residual"]
         self.n_iter_ = max(1, network.settings["iterations"])  # an optimal start takes one check
         for note in network.notes:
             warnings.warn(note, UserWarning, stacklevel=3)
         if not network.converged:
-            message = f"The fit stopped at a KKT residual of {network.kkt_residual:.2g}."
+            residual = max(self.kkt_residual_, self.penalised_kkt_residual_)
+            message = f"The fit stopped at a KKT residual of {residual:.2g}."
             warnings.warn(f"{message} Raise max_iter or the penalty.", ConvergenceWarning, 3)
         return self
 
@@ -182,7 +221,8 @@ class MultiplicativeGraphicalLasso(_JointGraphicalLasso):
 
         Σ_l w_l [tr(S_l Ω_l) − log det Ω_l] + λ Σ_{i≠j} |Θ_ij| + μ Σ_l Σ_{Θ_ij≠0} (Γ_l,ij − 1)².
 
-    With no arguments, the graph is chosen from the data and its strengths are refitted.
+    With no arguments, a fit at a light penalty ranks the edges, a criterion cuts the ranking, and
+    the strengths are refitted.
 
     Parameters
     ----------
@@ -197,7 +237,7 @@ class MultiplicativeGraphicalLasso(_JointGraphicalLasso):
     refit : bool, optional
         Free the strengths of the ℓ1 shrinkage. By default only "refit_ebic" does.
     stepwise : bool
-        Add and drop single edges after the path of "refit_ebic".
+        Under "refit_ebic", add the edges whose signs cancel between groups.
     standardize : bool
         Scale the variables to unit variance within each group.
     ebic_gamma : float
@@ -210,6 +250,10 @@ class MultiplicativeGraphicalLasso(_JointGraphicalLasso):
         The KKT residual at which the solver stops.
     max_iter : int
         The most sweeps, and the most Newton steps, in one solve.
+    penalty_weights : (p, p) array or DataFrame, optional
+        Symmetric factors on each pair's sparsity penalty. A DataFrame is matched by name.
+    screen_samples : bool
+        Leave out failed and wildly outlying samples, and count near copies as one subject.
 
     Attributes
     ----------
@@ -224,11 +268,19 @@ class MultiplicativeGraphicalLasso(_JointGraphicalLasso):
     edges_ : pandas.DataFrame
     graph_ : networkx.Graph
     path_ : pandas.DataFrame
-        Each penalty tried, with its score.
+        Each candidate graph, with its score.
     lam_, mu_ : float
         The penalties given or chosen.
-    converged_ : bool
+    penalised_kkt_residual_ : float
+        The certificate of the penalised fit at `lam_` and `mu_`.
     kkt_residual_ : float
+        The certificate of `precision_`: that of the refit, if the strengths were refitted.
+    converged_ : bool
+        Whether both fits met their tolerances.
+    kept_ : ndarray of shape (N,)
+        Which samples were used.
+    subjects_ : ndarray or None
+        The subjects of those samples, as given or as found from near copies.
     network_ : Network
         The result with its names, which can be saved.
     """
@@ -260,3 +312,59 @@ class GroupGraphicalLasso(_JointGraphicalLasso):
 
     lam1: float | None = None
     lam2: float | None = None
+
+
+@dataclass(eq=False, repr=False)
+class FusedGraphicalLasso(_JointGraphicalLasso):
+    """The fused graphical lasso, for groups in a natural order such as stages or time points.
+
+    Its penalty is λ1 Σ_l Σ_{i≠j} |Ω_l,ij| + λ2 Σ_{l>1} Σ_{i≠j} |Ω_l,ij − Ω_(l−1),ij|.
+
+    Parameters
+    ----------
+    lam1, lam2 : float, optional
+        λ1 and λ2. Giving `lam1` turns tuning off. Once fitted, `lam_` and `mu_` hold them.
+    order : list, optional
+        The groups from first to last. By default, the categories of a categorical `y`, or else the
+        labels sorted, with any numbers in them read as numbers.
+    c1, c2 : float, optional
+        The same as λ1 = C1·√(log p / n) and λ2 = C2·√(log p / n).
+
+    The other parameters and the attributes are those of `MultiplicativeGraphicalLasso`.
+    """
+
+    _penalty = "fused"
+    _field_of: ClassVar[dict[str, str]] = {"lam1": "lam", "lam2": "mu"}
+
+    lam1: float | None = None
+    lam2: float | None = None
+    order: Sequence | None = None
+
+    def _classes(self, labels: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        classes, index = super()._classes(labels, y)
+        present = classes.tolist()
+        given = self.order
+        if given is None:
+            given = getattr(getattr(y, "dtype", None), "categories", None)
+        if given is None:
+            given = _natural_order(present, index)
+        order = [group for group in dict.fromkeys(given) if group in present]
+        if len(order) < len(present):
+            raise InputError(f"order must name each of the groups {present}.")
+        places = [present.index(group) for group in order]
+        return classes[places], np.argsort(places)[index]
+
+
+def _natural_order(groups: list, index: np.ndarray) -> list:
+    """Sorted labels, with day2 before day10, unless the rows run through them in another order."""
+    if not isinstance(groups[0], str):
+        return groups
+    order = sorted(groups, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    runs = [groups[l] for l, _ in groupby(index)]
+    if len(runs) == len(groups) and runs not in (order, order[::-1]):
+        raise InputError(f"Do the groups run {runs} or {order}? Give their order as `order`.")
+    return order
+
+
+def _rows(values: np.ndarray) -> list[str]:
+    return [f"row {k}" for k in range(len(values))]

@@ -1,86 +1,141 @@
-"""Kernels that test single edges of a graph, without refitting it.
+"""Likelihood-ratio tests of new edges in a growing graph, without refitting it.
 
 If i and j are not joined, they are independent given i's neighbours, and independent outright if no
-path links them. So an edge's likelihood-ratio test needs only a partial correlation in each group.
+path links them. So an edge's test needs only a partial correlation in each group.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from mglasso.solver.compilation import kernel
+from mglasso.solver.compilation import inner, kernel
 
 # With k variables given, (n − k − 2.5) · −log(1 − r²) follows χ² closely even at n = 8.
 BARTLETT = 2.5
+POOLED_SHARE = 0.5  # of an edge's deviance, under which its signs count as cancelling
 
 
 class Sample(NamedTuple):
-    correlations: np.ndarray  # (L, p, p), positive definite
+    correlations: np.ndarray  # (L, p, p)
+    ridge: np.ndarray  # (L,), added to each diagonal
     sizes: np.ndarray  # effective, so not always whole
     inflation: np.ndarray
     skewness: np.ndarray
 
 
 class Graph(NamedTuple):
-    joined: np.ndarray  # (p, p) bool
     neighbours: np.ndarray  # row i starts with i's neighbours
     degree: np.ndarray
+    component: np.ndarray
+
+    @classmethod
+    def empty(cls, p: int) -> Self:
+        return cls(np.empty((p, p), np.uint16), np.zeros(p, np.int64), np.arange(p))
+
+
+class Tests(NamedTuple):
+    """A value for each pair that was tested."""
+
+    pooled: np.ndarray  # the deviance that one strength for all groups explains
+    separate: np.ndarray  # the deviance that a strength for each group explains
+    covariance: np.ndarray  # the root mean square of the groups' partial covariances
+    added: np.ndarray
+
+
+def grow(sample: Sample, graph: Graph, pairs: np.ndarray, bars: np.ndarray | None = None) -> Tests:
+    """Test each of the (m, 2) pairs on the graph as it then stands, and add it.
+
+    With `bars`, a pair is added only if its deviance passes its bar and lies mostly in the groups'
+    disagreement.
+    """
+    tests = Tests(*np.zeros((3, len(pairs))), np.zeros(len(pairs), bool))
+    bars = np.full(len(pairs), -1.0) if bars is None else bars
+    _grow(sample, graph, np.ascontiguousarray(pairs), bars, tests)
+    return tests
 
 
 @kernel
-def toggle(graph: Graph, i: int, j: int) -> None:
-    """Add the edge if it is absent, and drop it if it is present."""
-    for node, other in ((i, j), (j, i)):
-        row = graph.neighbours[node]
-        if graph.joined[node, other]:
-            graph.degree[node] -= 1
-            for slot in range(graph.degree[node]):
-                if row[slot] == other:
-                    row[slot] = row[graph.degree[node]]
-        else:
-            row[graph.degree[node]] = other
-            graph.degree[node] += 1
-        graph.joined[node, other] = not graph.joined[node, other]
+def _grow(sample: Sample, graph: Graph, pairs: np.ndarray, bars: np.ndarray, tests: Tests) -> None:
+    neighbours, degree, component = graph
+    order = np.empty(len(degree) + 1, np.int64)
+    for m in range(len(pairs)):
+        linked = component[pairs[m, 0]] == component[pairs[m, 1]]
+        tests.pooled[m] = np.inf
+        # Test from the end with fewer neighbours. If they have as many, the weaker test counts.
+        for side in range(2):
+            node, other = pairs[m, side], pairs[m, 1 - side]
+            if degree[node] <= degree[other]:
+                k = degree[node] if linked else 0
+                for slot in range(k):
+                    order[slot] = neighbours[node, slot]
+                order[k], order[k + 1] = node, other
+                found = _test(sample, order[: k + 2], np.empty((k + 2, k + 2)))
+                if tests.pooled[m] == np.inf or found[1] < tests.separate[m]:
+                    tests.pooled[m], tests.separate[m], tests.covariance[m] = found
+        if bars[m] < 0 or tests.separate[m] > max(bars[m], tests.pooled[m] / POOLED_SHARE):
+            tests.added[m] = True
+            _join(graph, pairs[m, 0], pairs[m, 1])
 
 
-@kernel
-def _linked_indirectly(graph: Graph, i: int, j: int) -> bool:
-    """Whether a path of two or more edges leads from i to j."""
-    if graph.degree[i] > graph.degree[j]:  # from a leaf, the search ends at once
-        i, j = j, i
-    seen, queue = np.zeros(len(graph.degree), np.bool_), np.empty(len(graph.degree), np.int64)
-    seen[i] = seen[j] = True
-    queue[0], head, tail = i, 0, 1
-    while head < tail:
-        for node in graph.neighbours[queue[head], : graph.degree[queue[head]]]:
-            if not seen[node]:
-                if graph.joined[j, node]:
-                    return True
-                seen[node], queue[tail] = True, node
-                tail += 1
-        head += 1
-    return False
+@inner
+def _join(graph: Graph, i: int, j: int) -> None:
+    neighbours, degree, component = graph
+    neighbours[i, degree[i]], neighbours[j, degree[j]] = j, i
+    degree[i] += 1
+    degree[j] += 1
+    kept, merged = component[i], component[j]
+    for node in range(len(component) if kept != merged else 0):
+        component[node] = kept if component[node] == merged else component[node]
 
 
-@kernel
-def _partial_correlations(correlation: np.ndarray, order: np.ndarray, k: int) -> np.ndarray:
-    """Those of order[k] with each later variable, given the first k, by Cholesky's steps."""
-    factor, unexplained = np.empty((k + 1, len(order))), np.ones(len(order))
+@inner
+def _test(sample: Sample, order: np.ndarray, work: np.ndarray) -> tuple[float, float, float]:
+    """The last two variables of `order` given the rest, as the first three fields of `Tests`."""
+    k = len(order) - 2
+    pooled = separate = information = covariance = 0.0
+    for l in range(len(sample.sizes)):
+        size = sample.sizes[l] - k - BARTLETT
+        if size > 0:
+            _regress(sample, l, order, k, work)
+            r = work[k, k + 1]
+            skewness = sample.skewness[l, order[k]] * sample.skewness[l, order[k + 1]]
+            deviance = size * _gain(r, sample.inflation[l], skewness)
+            separate += deviance
+            pooled += np.copysign(np.sqrt(deviance * size / sample.inflation[l]), r)
+            information += size / sample.inflation[l]
+            covariance += r * r * work[k + 1, k] * work[k + 1, k + 1] / len(sample.sizes)
+    return pooled**2 / max(information, 1e-300), separate, np.sqrt(covariance)
+
+
+@inner
+def _regress(sample: Sample, l: int, order: np.ndarray, k: int, work: np.ndarray) -> None:
+    """Take Cholesky's steps over the first k variables of `order`, in group l.
+
+    Row k of `work` gets order[k]'s partial correlations with the later ones, and row k + 1 their
+    residual variances.
+    """
+    correlation, unexplained, count = sample.correlations[l], work[k + 1], len(order)
+    for t in range(count):
+        unexplained[t] = 1 + sample.ridge[l]
     for a in range(k + 1):
-        row, root = factor[a], np.sqrt(unexplained[a])
-        for t in range(len(order)):
-            row[t] = correlation[order[a], order[t]]
+        row, source = work[a], correlation[order[a]]
+        for t in range(count):
+            row[t] = source[order[t]]
         for b in range(a):
-            weight = factor[b, a]
-            for t in range(len(order)):
-                row[t] -= weight * factor[b, t]
-        for t in range(len(order)):
-            row[t] /= root if a < k else root * np.sqrt(unexplained[t])
-            unexplained[t] -= row[t] ** 2
-    return factor[k, k + 1 :]
+            weight, earlier = work[b, a], work[b]
+            for t in range(count):
+                row[t] -= weight * earlier[t]
+        scale = 1 / np.sqrt(unexplained[a])
+        if a < k:
+            for t in range(count):
+                row[t] *= scale
+                unexplained[t] -= row[t] ** 2
+        else:
+            for t in range(count):
+                row[t] *= scale / np.sqrt(unexplained[t])
 
 
-@kernel
+@inner
 def _gain(r: float, inflation: float, skewness: float) -> float:
     """The deviance that a correlation explains per sample, under the more cautious of two laws.
 
@@ -94,95 +149,34 @@ def _gain(r: float, inflation: float, skewness: float) -> float:
 
 
 @kernel
-def _deviances(sample: Sample, order: np.ndarray, k: int, floor: float) -> np.ndarray:
-    """What a free and a tied edge from order[k] to each later variable would explain.
+def disagreements(sample: Sample, graph: Graph, first: int, out: np.ndarray) -> None:
+    """Screen for edges whose signs cancel, from node `first` onwards, into the rows of `out`.
 
-    Where that is sure to be under `floor`, it is left at zero, which saves the logarithms.
+    Each entry is about the deviance in the groups' disagreement, given the row's neighbours. Only
+    absent pairs whose other end has as many neighbours get one.
     """
-    groups, count = len(sample.sizes), len(order) - k - 1
-    r, bound = np.zeros((groups, count)), np.zeros(count)
-    sizes = np.maximum(sample.sizes - k - BARTLETT, 0.0)
-    weights = sizes / sample.inflation
-    for l in range(groups):
-        if sizes[l]:
-            for t, value in enumerate(_partial_correlations(sample.correlations[l], order, k)):
-                r[l, t] = value
-                bound[t] += weights[l] * value**2 / np.sqrt(1 - value**2)  # ≥ −log(1 − r²)
-    deviances = np.zeros((count, 2))
-    for t in range(count):
-        if not bound[t] <= floor:
-            for l in range(groups):
-                skewness = sample.skewness[l, order[k]] * sample.skewness[l, order[k + 1 + t]]
-                deviance = sizes[l] * _gain(r[l, t], sample.inflation[l], skewness)
-                deviances[t, 0] += deviance
-                deviances[t, 1] += np.copysign(np.sqrt(weights[l] * deviance), r[l, t])
-            deviances[t, 1] = deviances[t, 1] ** 2 / weights.sum()
-    return deviances
-
-
-@kernel
-def _pair_deviances(sample: Sample, graph: Graph, i: int, j: int) -> tuple[float, float]:
-    """Test from the end with fewer neighbours. If they have as many, the weaker test counts."""
-    free = tied = np.inf
-    linked = _linked_indirectly(graph, i, j)
-    for node, other in ((i, j), (j, i)):
-        if graph.degree[node] <= graph.degree[other]:
-            given = graph.neighbours[node, : graph.degree[node] if linked else 0]
-            order = np.concatenate((given[given != other], np.array([node, other])))
-            deviances = _deviances(sample, order, len(order) - 2, 0.0)
-            free, tied = min(free, deviances[0, 0]), min(tied, deviances[0, 1])
-    return free, tied
-
-
-@kernel
-def pair_deviances(sample: Sample, graph: Graph, pairs: np.ndarray) -> np.ndarray:
-    """What each of the (m, 2) pairs explains as a free edge and as a tied one."""
-    deviances = np.empty((len(pairs), 2))
-    for m in range(len(pairs)):
-        deviances[m, 0], deviances[m, 1] = _pair_deviances(sample, graph, pairs[m, 0], pairs[m, 1])
-    return deviances
-
-
-@kernel
-def screen(sample: Sample, graph: Graph, nodes: np.ndarray, prices: np.ndarray) -> np.ndarray:
-    """Each node's gain over `prices` from a new edge to every variable with as many neighbours.
-
-    It conditions on all the node's neighbours, even where no path makes that necessary.
-    """
-    p = len(graph.degree)
-    gains, order = np.zeros((len(nodes), p)), np.empty(p, np.int64)
-    for m, node in enumerate(nodes):
-        k = graph.degree[node]
+    neighbours, degree, _ = graph
+    p = len(degree)
+    order, taken, sums = np.empty(p + 1, np.int64), np.zeros(p, np.int64), np.empty((2, p))
+    for node in range(first, first + len(out)):
+        k = degree[node]
         for slot in range(k):
-            order[slot] = graph.neighbours[node, slot]
-        order[k], end = node, k + 1
+            order[slot] = neighbours[node, slot]
+            taken[order[slot]] = node + 1
+        order[k], taken[node], end = node, node + 1, k + 1
         for other in range(p):
-            if other != node and not graph.joined[node, other] and graph.degree[other] >= k:
-                order[end] = other
-                end += 1
-        deviances = _deviances(sample, order[:end], k, min(prices[0], prices[1]))
-        for t in range(len(deviances)):
-            gain = max(deviances[t, 0] - prices[0], deviances[t, 1] - prices[1])
-            gains[m, order[k + 1 + t]] = gain
-    return gains
-
-
-@kernel
-def revise(
-    sample: Sample, graph: Graph, pairs: np.ndarray, prices: np.ndarray, moves: np.ndarray
-) -> np.ndarray:
-    """Test each pair in turn, and add or drop it as its test says. Return the nodes touched.
-
-    `moves` counts each pair's changes.
-    """
-    touched = np.zeros(len(graph.degree), np.bool_)
-    for m in range(len(pairs)):
-        i, j = pairs[m, 0], pairs[m, 1]
-        if touched[i] and not graph.joined[i, j]:
-            continue  # its place in the queue is out of date
-        free, tied = _pair_deviances(sample, graph, i, j)
-        if (free > prices[0] or tied > prices[1]) != graph.joined[i, j]:
-            toggle(graph, i, j)
-            touched[i] = touched[j] = True
-            moves[i, j] = moves[j, i] = moves[i, j] + 1
-    return touched
+            order[end] = other
+            end += (taken[other] <= node) & (degree[other] >= k)
+        work, information = np.empty((k + 2, end)), 1e-300
+        sums.fill(0.0)
+        for l in range(len(sample.sizes)):
+            weight = (sample.sizes[l] - k - BARTLETT) / sample.inflation[l]
+            if weight > 0:
+                _regress(sample, l, order[:end], k, work)
+                information += weight
+                for t in range(end):
+                    z = work[k, t] / np.sqrt(np.sqrt(1 - work[k, t] ** 2))  # z² ≥ −log(1 − r²)
+                    sums[0, t] += weight * z
+                    sums[1, t] += weight * z * z
+        for t in range(k + 1, end):
+            out[node - first, order[t]] = sums[1, t] - sums[0, t] ** 2 / information

@@ -1,11 +1,14 @@
 """All that a fit needs to know of the groups' samples."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 _ROUNDING = 8 * np.finfo(float).eps
+_LEAST_EIGENVALUE = 1e-4
 
 
 class Rows(NamedTuple):
@@ -35,7 +38,10 @@ class Moments:
     @classmethod
     def of_samples(cls, groups: list[Rows], standardize: bool) -> Self:
         scores, spreads = zip(*(_scores_and_spread(rows.values) for rows in groups), strict=True)
-        correlations = np.array([z.T @ z / len(z) for z in scores])
+        correlations = np.empty((len(scores), p := scores[0].shape[1], p))
+        for z, correlation in zip(scores, correlations, strict=True):
+            scaled = z / np.sqrt(len(z))
+            np.matmul(scaled.T, scaled, out=correlation)
         inflation = np.array(list(map(_tail_inflation, scores, correlations)))
         np.einsum("lii->li", correlations)[:] = 1.0
         sizes = np.array([len(z) for z in scores])
@@ -61,17 +67,42 @@ class Moments:
     def n_variables(self) -> int:
         return self.spreads.shape[1]
 
+    @cached_property
+    def singular(self) -> np.ndarray:
+        """Whether each group's correlations have an eigenvalue near zero."""
+        p = self.n_variables
+        return np.array(
+            [
+                n <= p or dpotrf(correlation - _LEAST_EIGENVALUE * np.eye(p))[1] != 0
+                for n, correlation in zip(self.sizes, self.correlations, strict=True)
+            ]
+        )
+
     @property
     def units(self) -> np.ndarray:
         """What each group's variables are divided by to reach the scale that is fitted."""
-        return _filled(self.spreads) if self.standardize else np.ones_like(self.spreads)
+        return self.filled_spreads if self.standardize else np.ones_like(self.spreads)
+
+    @cached_property
+    def filled_spreads(self) -> np.ndarray:
+        """With each zero replaced by the variable's mean spread where it varies, or else by 1."""
+        varies = self.spreads > 0
+        elsewhere = self.spreads.sum(axis=0) / np.maximum(varies.sum(axis=0), 1)
+        return np.where(varies, self.spreads, np.where(elsewhere > 0, elsewhere, 1.0))
 
     @property
     def covariances(self) -> np.ndarray:
         return self.on_fitted_scale(self.correlations)
 
     def on_fitted_scale(self, correlations: np.ndarray) -> np.ndarray:
-        return correlations if self.standardize else correlations * outer(_filled(self.spreads))
+        return correlations if self.standardize else correlations * outer(self.filled_spreads)
+
+    def isolate_constants(self, stack: np.ndarray, diagonal: np.ndarray | float = 1) -> np.ndarray:
+        """In place, cut each variable off from the others in the groups where it is constant."""
+        l, i = np.nonzero(self.spreads == 0)
+        stack[l, i] = stack[l, :, i] = 0.0
+        stack[l, i, i] = np.broadcast_to(diagonal, self.spreads.shape)[l, i]
+        return stack
 
 
 def outer(vectors: np.ndarray) -> np.ndarray:
@@ -93,13 +124,6 @@ def _scores_and_spread(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spread = np.sqrt(np.einsum("ki,ki->i", scores, scores) / len(block))
     scores /= np.where(varies, spread, 1.0)
     return scores, spread * (high - low)
-
-
-def _filled(spreads: np.ndarray) -> np.ndarray:
-    """Replace each zero by the variable's mean spread where it varies, or by 1 if nowhere."""
-    varies = spreads > 0
-    elsewhere = spreads.sum(axis=0) / np.maximum(varies.sum(axis=0), 1)
-    return np.where(varies, spreads, np.where(elsewhere > 0, elsewhere, 1.0))
 
 
 def _effective_size(scores: np.ndarray, subjects: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """How well fits to subsamples recover the fit to all the data (the paper's section 4.3)."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
 from typing import Any
@@ -11,12 +11,79 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from mglasso.dataset import MIN_GROUP_SIZE, Dataset
+from mglasso.errors import InputError
 from mglasso.estimation.settings import FitSettings
-from mglasso.inference.draws import Size, Sizes, draw_rows, plan
-from mglasso.inference.fits import fit_dataset
-from mglasso.inference.progress import progress
-from mglasso.inference.subjects import subject_index
 from mglasso.network import Network
+from mglasso.progress import progress
+
+Sizes = Sequence[int | float | str] | None
+
+DEFAULT_FRACTIONS = ("1/2", "2/3", "3/4", "4/5", "5/6", "9/10")
+_THINNING = 10  # a curve's means need fewer replications than each edge's frequency does
+_SUBSAMPLE_TOL = 1e-3  # of a default fit, far below what drawing the samples changes
+
+
+@dataclass(frozen=True, order=True)
+class Size:
+    """How many samples to draw from each group."""
+
+    counts: tuple[int, ...]
+    asked: Fraction  # samples a group, or below 1 the share of each group
+
+    @property
+    def label(self) -> str:
+        return str(self.asked) if self.asked.denominator <= 20 else str(float(self.asked))
+
+
+def plan(dataset: Dataset, sizes: Sizes = None) -> list[Size]:
+    """Check `sizes` against the groups and return them in ascending order, each once."""
+    return sorted({_size(dataset, _parse(size)) for size in sizes or DEFAULT_FRACTIONS})
+
+
+def _parse(size: int | float | str) -> Fraction:
+    mistake = InputError(
+        f"{size!r} is not a subsample size. Give a whole number of samples a group, "
+        f"{MIN_GROUP_SIZE} or more, or a fraction between 0 and 1, such as 2/3."
+    )
+    try:
+        # The limit turns 2 / 3 in floating point into "2/3".
+        asked = Fraction(str(size).replace(" ", "")).limit_denominator(10**6)
+    except (ValueError, ZeroDivisionError):
+        raise mistake from None
+    if 0 < asked < 1 or (asked.denominator == 1 and asked >= MIN_GROUP_SIZE):
+        return asked
+    raise mistake
+
+
+def _size(dataset: Dataset, asked: Fraction) -> Size:
+    available = dataset.sample_sizes.tolist()
+    if asked < 1:
+        return Size(tuple(min(n, max(int(asked * n), MIN_GROUP_SIZE)) for n in available), asked)
+    smallest, group = min(zip(available, dataset.groups, strict=True))
+    if asked > smallest:
+        raise InputError(
+            f"A subsample of {asked} cannot be drawn from group {group!r}, which has {smallest} "
+            f"samples. Give sizes of at most {smallest}, or fractions."
+        )
+    return Size((int(asked),) * len(available), asked)
+
+
+def draw_rows(dataset: Dataset, size: Size, replication: int, seed: int) -> list[np.ndarray]:
+    """Draw each group's row numbers without replacement, keeping every subject whole.
+
+    Each group takes subjects from one shuffled queue until it has its count and two subjects. It
+    can end with more: a subject may have several samples, and other groups' subjects bring theirs.
+    """
+    rng = np.random.default_rng([seed, *size.asked.as_integer_ratio(), replication])
+    subject = dataset.subject_index
+    counts = np.zeros((subject.max() + 1, len(dataset.groups)), dtype=int)
+    np.add.at(counts, (subject, dataset.group_index), 1)
+    queue = rng.permutation(len(counts))
+    queued = counts[queue]
+    present = queued > 0
+    wanted = (queued.cumsum(axis=0) - queued < size.counts) | (present.cumsum(axis=0) <= 2)
+    drawn = np.isin(subject, queue[(wanted & present).any(axis=1)])
+    return [np.flatnonzero(drawn & (dataset.group_index == l)) for l in range(len(size.counts))]
 
 
 def replicate(
@@ -25,18 +92,24 @@ def replicate(
     sizes: Sizes = None,
     replications: range = range(100),
     seed: int = 0,
+    thinned: bool = False,
 ) -> pd.DataFrame:
     """Fit subsamples as `network` was fitted, and return one row per size and replication.
 
     A row depends only on the seed, its size and its replication, so batches can be concatenated
     in any order. At the size nearest half, `selected` packs which of the edges were found again.
+    If `thinned`, the other sizes get only every tenth replication.
     """
     planned = plan(dataset, sizes)
     half = _nearest_half(dataset, planned)
     i, j = network.pairs
+    draws = product(planned, replications)
+    draws_kept = [
+        (size, k) for size, k in draws if not thinned or size == half or not k % _THINNING
+    ]
     rows = []
     with threadpool_limits(1):  # threads change the last bits, and batches are the parallelism
-        for size, replication in progress(list(product(planned, replications)), "Subsamples"):
+        for size, replication in progress(draws_kept, "Subsamples"):
             fit = _fit_subsample(dataset, network, size, replication, seed)
             found = fit.precision[:, i, j].any(axis=0)
             rows.append(
@@ -78,13 +151,20 @@ def selection_frequencies(replications: pd.DataFrame, network: Network) -> pd.Da
     return pd.DataFrame({"selection_frequency": found}, dtype=float)
 
 
-def describe(dataset: Dataset, sizes: Sizes = None) -> list[str]:
+def describe(
+    dataset: Dataset, sizes: Sizes = None, replications: int = 100, thinned: bool = False
+) -> list[str]:
     """Say in sentences how these subsamples are drawn, for a methods paragraph."""
     planned = plan(dataset, sizes)
     half = _nearest_half(dataset, planned)
+    totals = sorted({sum(size.counts) for size in planned})
+    fewer = len(range(0, replications, _THINNING)) if thinned else replications
     sentences = [
-        "Subsamples were drawn within groups, without replacement, and fitted as the data were."
+        "Subsamples were drawn within groups, without replacement, and fitted as the data were. "
+        f"They held {', '.join(map(str, totals))} samples in all."
     ]
+    if len(planned) > (half is not None):
+        sentences.append(f"The recovery curve rests on at least {fewer} subsamples of each size.")
     if dataset.subjects is not None:
         sentences.append("Each subject's samples were drawn together, which can add a few.")
     if planned[0].asked * dataset.sample_sizes.min() < MIN_GROUP_SIZE:
@@ -95,7 +175,10 @@ def describe(dataset: Dataset, sizes: Sizes = None) -> list[str]:
     if half is None:
         return [*sentences, "No subsample leaves a sample out, so they say nothing of stability."]
     counts = ", ".join(f"{n} {group}" for n, group in zip(half.counts, dataset.groups, strict=True))
-    return [*sentences, f"Selection frequencies are from the subsamples of {counts} samples."]
+    return [
+        *sentences,
+        f"Selection frequencies are from {replications} subsamples of {counts} samples.",
+    ]
 
 
 def _nearest_half(dataset: Dataset, planned: list[Size]) -> Size | None:
@@ -108,13 +191,16 @@ def _nearest_half(dataset: Dataset, planned: list[Size]) -> Size | None:
 def _fit_subsample(
     dataset: Dataset, network: Network, size: Size, replication: int, seed: int
 ) -> Network:
+    from mglasso.estimation.fitting import fit_dataset  # planning sizes need not wait for Numba
+
     drawn = draw_rows(dataset, size, replication, seed)
-    subject = subject_index(dataset)
     settings = FitSettings.from_record(network.settings)
     if settings.cross_validates:  # a subsample can have fewer subjects than there are folds
-        fewest = min(len(set(subject[rows])) for rows in drawn)
+        fewest = min(len(set(dataset.subject_index[rows])) for rows in drawn)
         settings = replace(settings, folds=min(settings.folds, fewest))
-    return fit_dataset(dataset, settings, drawn)
+    elif settings.tunes and settings.tuning == "refit_ebic":
+        settings = replace(settings, tol=max(settings.tol, _SUBSAMPLE_TOL))
+    return fit_dataset(dataset, settings, drawn, network.penalty_weights)
 
 
 def _agreement(fit: Network, full: Network, i: np.ndarray, j: np.ndarray) -> dict[str, Any]:

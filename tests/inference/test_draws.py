@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mglasso.errors import InputError
-from mglasso.inference.draws import draw_rows, plan
+from mglasso.inference.subsampling import draw_rows, plan
 from tests.inference.studies import dataset_of
 
 

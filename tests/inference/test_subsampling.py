@@ -5,14 +5,19 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
-from mglasso.estimation.fitting import fit_network
+from mglasso.estimation.fitting import fit_dataset, fit_network, known_weights
 from mglasso.estimation.settings import FitSettings
 from mglasso.files import load_frame, save_frame
 from mglasso.inference import subsampling
-from mglasso.inference.draws import draw_rows, plan
-from mglasso.inference.subsampling import replicate, selection_frequencies, summarise
+from mglasso.inference.subsampling import (
+    draw_rows,
+    plan,
+    replicate,
+    selection_frequencies,
+    summarise,
+)
 from mglasso.sources.load import load_dataset
-from tests.inference.studies import PAPER, chain_blocks, fitted
+from tests.inference.studies import PAPER, chain_blocks, dataset_of, fitted
 
 FIXED = replace(PAPER, c1=1.5)
 
@@ -43,6 +48,7 @@ def test_measures_are_those_of_separate_fits_to_the_drawn_rows(study, settings):
     dataset, network = study
     (half,) = plan(dataset, ["1/2"])
     draws = [draw_rows(dataset, half, replication, 0) for replication in range(5)]
+    settings = replace(settings, tol=1e-3) if settings.tunes else settings
     fits = [fit_network([dataset.values[rows] for rows in draw], settings) for draw in draws]
     edges = np.transpose(network.pairs)
     full = network.precision
@@ -56,6 +62,22 @@ def test_measures_are_those_of_separate_fits_to_the_drawn_rows(study, settings):
     frequencies = selection_frequencies(table, network)["selection_frequency"]
     assert 0 < frequencies.mean() < 1
     np.testing.assert_allclose(frequencies, np.mean(found, axis=0))
+
+
+def test_thinning_keeps_every_half_and_every_tenth_of_the_other_sizes(study):
+    whole = replicate(*study, ["1/2", "3/4"], range(12))
+    thinned = replicate(*study, ["1/2", "3/4"], range(12), thinned=True)
+    assert thinned.equals(whole.loc[[*range(12), 12, 22]].reset_index(drop=True))
+    text = " ".join(subsampling.describe(study[0], ["1/2", "3/4"], 12, thinned=True))
+    assert "at least 2 subsamples of each size" in text
+    assert "12 subsamples of 100 a, 80 b samples" in text
+
+
+def test_subsamples_are_fitted_with_the_networks_penalty_weights():
+    dataset = dataset_of(chain_blocks(4, 400))
+    weights = known_weights(dataset.variables, [("x0", "x1")], 1e3)
+    network = fit_dataset(dataset, FitSettings(), penalty_weights=weights)
+    assert np.transpose(subsampling.example(dataset, network).pairs).tolist() == [[1, 2], [2, 3]]
 
 
 def test_the_example_is_the_first_replication_of_the_largest_size(study):

@@ -1,0 +1,147 @@
+"""A fit in words: cautions for its reader, and sentences for a paper's methods."""
+
+import numpy as np
+
+from mglasso import __version__
+from mglasso.estimation.checks import listed
+from mglasso.estimation.moments import Moments
+from mglasso.estimation.refit import keeps_mu
+from mglasso.estimation.settings import FitSettings
+from mglasso.network import Network
+
+SMALL_GROUP = 30
+# Each penalty's name, and the symbol and job of its two strengths.
+_PENALTIES = {
+    "multiplicative": (
+        "multiplicative graphical lasso (Bhowal, Paul, Basak and Das)",
+        ("λ", "on the edges that the groups share"),
+        ("μ", "on the groups' departures from the shared strengths"),
+    ),
+    "group": (
+        "group graphical lasso (Danaher, Wang and Witten, 2014)",
+        ("λ1", "on each group's edges"),
+        ("λ2", "on an edge in all groups together"),
+    ),
+    "fused": (
+        "fused graphical lasso (Danaher, Wang and Witten, 2014)",
+        ("λ1", "on each group's edges"),
+        ("λ2", "on differences between successive groups"),
+    ),
+}
+
+
+def cautions(network: Network, moments: Moments) -> list[str]:
+    notes = []
+    for group, size, spreads in zip(network.groups, moments.sizes, moments.spreads, strict=True):
+        if size < SMALL_GROUP:
+            notes.append(
+                f"Group '{group}' has only {size} samples. Few edges can be found from so small "
+                "a group, and its edge strengths are rough."
+            )
+        if not spreads.all():
+            constants = listed([network.variables[i] for i in np.flatnonzero(spreads == 0)])
+            notes.append(
+                f"Constant in group '{group}', and so taken as unrelated to all else there: "
+                f"{constants}."
+            )
+    if network.settings.get("nearly_marginal"):
+        notes.append(
+            "With so few samples, the edges could be conditioned on next to nothing. Read them as "
+            "the strongest ordinary correlations, not as direct links: given all the other "
+            "variables, they may be much weaker."
+        )
+    failed = sum(not record["converged"] for record in network.path)
+    if failed and network.converged:
+        tried = len(network.path)
+        notes.append(
+            f"{failed} of the {tried} penalties tried did not converge, and were left out."
+        )
+    return notes
+
+
+def methods(network: Network, settings: FitSettings, moments: Moments) -> list[str]:
+    scaling = "centred and scaled to unit variance" if settings.standardize else "centred"
+    sentences = [f"Each variable was {scaling} within each group.", *_estimator(network, settings)]
+    if network.penalty_weights is not None:
+        count = np.count_nonzero(np.triu(network.penalty_weights != 1, k=1))
+        sentences.append(f"Prior weights changed the penalty on {count:,} pairs of variables.")
+    if "ranked_edges" in network.settings:
+        sentences += _selection(network, settings)
+    if settings.tunes and (moments.effective_sizes < moments.sizes).any():
+        sentences.append("Tuning allowed for any repeated samples and fitted covariates.")
+    return [*sentences, *_strengths(network, settings, moments), _certificates(network)]
+
+
+def _estimator(network: Network, settings: FitSettings) -> list[str]:
+    method, (first, first_job), (second, second_job) = _PENALTIES[settings.penalty]
+    lam, mu = network.settings["chosen_lam"], network.settings["chosen_mu"]
+    software = f"mglasso {__version__}"
+    if len(network.groups) == 1:
+        model = f"The network was estimated by the graphical lasso in {software}."
+        values = f"{lam + mu if settings.penalty == 'group' else lam:.3g} on the edges"
+    else:
+        weights = "by their size" if settings.weights == "size" else "equally"
+        order = f" and in the order {', '.join(network.groups)}" * (settings.penalty == "fused")
+        model = (
+            f"The groups' networks were estimated jointly by the {method} in {software}, "
+            f"with groups weighted {weights}{order}."
+        )
+        values = f"{first} = {lam:.3g} {first_job} and {second} = {mu:.3g} {second_job}"
+    origin = {
+        "refit_ebic": "The numbers of samples and variables set a light penalty of",
+        "ebic": f"The extended BIC (γ = {settings.ebic_gamma:g}) chose a penalty of",
+        "cv": f"Cross-validation ({settings.folds} folds, seed {settings.seed}) chose a penalty of",
+    }[settings.tuning]
+    return [model, f"{origin if settings.tunes else 'The penalty was fixed at'} {values}."]
+
+
+def _selection(network: Network, settings: FitSettings) -> list[str]:
+    record = network.settings
+    kept = next(cut["edges"] for cut in network.path if cut["selected"])
+    sentences = [
+        f"The {record['ranked_edges']:,} edges of that fit were ranked by strength, and the first "
+        f"{kept:,} were kept. This cut maximised the sum of the edges' likelihood-ratio "
+        "statistics, corrected for small samples, skew and heavy tails, less a penalty for each "
+        f"edge: that of the extended BIC (γ = {settings.ebic_gamma:g}), raised where needed so "
+        f"that unrelated variables would give at most {settings.false_edges:g} false edges."
+    ]
+    if len(network.groups) > 1 and settings.stepwise and settings.refits:
+        sentences.append(
+            "Likelihood-ratio tests of the other pairs, for edges on which the groups disagree too "
+            f"much for the penalised fit to see them, added {record['cancelling_edges']:,}."
+        )
+    return sentences
+
+
+def _strengths(network: Network, settings: FitSettings, moments: Moments) -> list[str]:
+    start = "Edge strengths are partial correlations from"
+    if not network.settings["refitted"]:
+        return [f"{start} the penalised fit, and so are shrunk towards zero."]
+    sentences = [f"{start} a likelihood refit of the chosen graph."]
+    if "ranked_edges" in network.settings:
+        sentences.append("Edges near the cut were shrunk by their expected selection bias.")
+    if keeps_mu(settings):
+        sentences.append("The refit kept the penalty on differences between groups.")
+    elif len(set(network.sample_sizes)) > 1:
+        sentences.append(
+            "Smaller groups' correlations were moved towards the pooled ones, by at most one "
+            "standard error on any edge."
+        )
+    if moments.singular.any():
+        sentences.append(
+            "Singular correlation matrices were moved towards the identity by the weight of one "
+            "more sample."
+        )
+    return sentences
+
+
+def _certificates(network: Network) -> str:
+    penalised = f"{network.settings['penalised_kkt_residual']:.1e} in the penalised fit"
+    final = "refit" if network.settings["refitted"] else "same fit on the chosen graph"
+    if network.settings["refitted"] or "ranked_edges" in network.settings:
+        penalised += f" and {network.kkt_residual:.1e} in the {final}"
+    verdict = "converged" if network.converged else "did not converge"
+    return (
+        f"The solver {verdict}: the largest violation of the optimality (KKT) conditions was "
+        f"{penalised}."
+    )
