@@ -1,13 +1,12 @@
 """Measure the figures of docs/estimator.md.
 
-    python benchmarks/accuracy.py [targets] [graphs] [prediction] [real] [--draws 100] [--seed N]
+    python -m benchmarks.accuracy PART... [--draws 100] [--seed N]
 
-`targets` and `graphs` use generated data. `prediction` and `real` read the folder MGLASSO_MIRROR.
+`targets`, `paper` and `graphs` use generated data. The other parts read the folder MGLASSO_MIRROR.
 """
 
 import argparse
 import os
-import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -18,16 +17,13 @@ import pandas as pd
 from sklearn.covariance import GraphicalLassoCV
 from sklearn.model_selection import StratifiedKFold
 
+from benchmarks import cohorts
 from mglasso import FitSettings, fit_network
 from mglasso.estimation.moments import standardise
 from mglasso.estimation.tuning import deviances
 from mglasso.simulation import designs
 from mglasso.sources.load import load_dataset
 
-RIVALS = {
-    "default": FitSettings(),
-    "path alone": FitSettings(stepwise=False, false_edges=1e9),
-}
 TCGA = {"table": "TCGA_BRCA_Agilent_hsa05224.tsv", "group_by": "er_status_ihc"}
 WEBKB = {"corpus": "webkb-test-stemmed.txt", "groups": ["student", "faculty"]}
 R8 = {"corpus": "r8-test-stemmed.txt"}
@@ -85,7 +81,7 @@ def targets(rng: np.random.Generator) -> Iterator[dict]:
 
 
 def graphs(rng: np.random.Generator) -> Iterator[dict]:
-    """One draw of each case that it is not required to meet, under each rival tuning."""
+    """One draw of each case that it is not required to meet."""
     cases = {
         "chain, n = 100": (designs.chain(50), 100, None),
         "random, n = 100": (designs.random(50, rng), 100, None),
@@ -104,9 +100,15 @@ def graphs(rng: np.random.Generator) -> Iterator[dict]:
         blocks = designs.draw(truth, n, rng)
         if df:
             blocks = [block / np.sqrt(rng.chisquare(df, (n, 1)) / df) for block in blocks]
-        for tuning, settings in RIVALS.items():
-            estimate = fit_network(blocks, settings).precision
-            yield {"case": f"{case}: {tuning}", **errors(truth, estimate)}
+        yield {"case": case, **errors(truth, fit_network(blocks).precision)}
+
+
+def paper(rng: np.random.Generator) -> Iterator[dict]:
+    """The paper's own EBIC on its two designs."""
+    settings = FitSettings(tuning="ebic", standardize=False)
+    for case, truth, n in (("chain", designs.chain(50), 300), ("star", designs.star(50), 500)):
+        estimate = fit_network(designs.draw(truth, n, rng), settings).precision
+        yield {"case": f"{case}, n = {n}", **errors(truth, estimate)}
 
 
 def read(entry: dict, **more: object) -> list[np.ndarray]:
@@ -149,6 +151,38 @@ def prediction(seed: int) -> Iterator[dict]:
                 }
 
 
+def replicated(methods: dict, studies: list[cohorts.Study], seed: int) -> Iterator[dict]:
+    for name, method in methods.items():
+        for ranking, row in cohorts.replication(method, studies, seed).iterrows():
+            yield {"case": f"{name}: {ranking}", **row}
+
+
+def two_cohorts(seed: int) -> Iterator[dict]:
+    methods = {"default": cohorts.default, "known interactions": cohorts.with_known(0.5)}
+    methods["shuffled interactions"] = cohorts.with_known(0.5, shuffled=True)
+    return replicated(methods, cohorts.pathways(), seed)
+
+
+def two_cohorts_by_ebic(seed: int) -> Iterator[dict]:
+    return replicated({"the paper's EBIC": cohorts.papers_ebic}, cohorts.pathways(), seed)
+
+
+def untuned(seed: int) -> Iterator[dict]:
+    """The same yardstick on random halves of data that played no part in choosing constants."""
+    rng = np.random.default_rng(seed)
+    cases = {"WebKB": read(WEBKB, terms=300), "R8": read(R8, groups=["earn", "acq"], terms=300)}
+    for case, blocks in cases.items():
+        studies = []
+        for terms in np.array_split(rng.permutation(blocks[0].shape[1]), 6):
+            halves = [np.array_split(rng.permutation(block[:, terms]), 2) for block in blocks]
+            studies.append((list(map(str, terms)), list(map(list, zip(*halves, strict=True)))))
+        yield from replicated({case: cohorts.default}, studies, seed)
+
+
+def small(seed: int) -> Iterator[dict]:
+    return (row for cohort in cohorts.FILES for row in cohorts.small_groups(cohort, seed))
+
+
 def real(seed: int) -> Iterator[dict]:
     """The default's edges on real data, and once each column is shuffled, when all are false."""
     rng = np.random.default_rng(seed)
@@ -160,11 +194,8 @@ def real(seed: int) -> Iterator[dict]:
         "GSE14520, 500 genes": read(LIVER, genes={"most_variable": 500}),
         "GSE14520, 2,000 genes": read(LIVER, genes={"most_variable": 2000}),
     }
-    fit_network(cases["TCGA"])  # loads the kernels
     for case, blocks in cases.items():
-        start = time.process_time()
         network = fit_network(blocks)
-        seconds = time.process_time() - start
         shuffled = fit_network([rng.permuted(block, axis=0) for block in blocks])
         yield {
             "case": case,
@@ -172,15 +203,13 @@ def real(seed: int) -> Iterator[dict]:
             "edges": len(network.pairs[0]),
             "edges when shuffled": len(shuffled.pairs[0]),
             "converged": network.converged,
-            "CPU seconds": seconds,
         }
 
 
 def main() -> None:
-    generated, measured = (
-        {"targets": targets, "graphs": graphs},
-        {"prediction": prediction, "real": real},
-    )
+    generated = {part.__name__: part for part in (targets, paper, graphs)}
+    on_real_data = (two_cohorts, two_cohorts_by_ebic, untuned, small, prediction, real)
+    measured = {part.__name__: part for part in on_real_data}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=[*generated, *measured])
     parser.add_argument("--draws", type=int, default=100)
@@ -193,7 +222,7 @@ def main() -> None:
         else:
             rows = list(measured[part](options.seed))
         means = pd.DataFrame(rows).groupby("case", sort=False).mean()
-        print(means.to_string(float_format="%.2f", na_rep=""), end="\n\n")
+        print(means.to_string(float_format="%.3f", na_rep=""), end="\n\n")
 
 
 if __name__ == "__main__":

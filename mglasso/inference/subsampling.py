@@ -103,13 +103,11 @@ def replicate(
     planned = plan(dataset, sizes)
     half = _nearest_half(dataset, planned)
     i, j = network.pairs
-    draws = product(planned, replications)
-    draws_kept = [
-        (size, k) for size, k in draws if not thinned or size == half or not k % _THINNING
-    ]
+    stride = _THINNING if thinned else 1
+    draws = [(s, k) for s, k in product(planned, replications) if s == half or not k % stride]
     rows = []
     with threadpool_limits(1):  # threads change the last bits, and batches are the parallelism
-        for size, replication in progress(draws_kept, "Subsamples"):
+        for size, replication in progress(draws, "Subsamples"):
             fit = _fit_subsample(dataset, network, size, replication, seed)
             found = fit.precision[:, i, j].any(axis=0)
             rows.append(
@@ -175,10 +173,8 @@ def describe(
     if half is None:
         return [*sentences, "No subsample leaves a sample out, so they say nothing of stability."]
     counts = ", ".join(f"{n} {group}" for n, group in zip(half.counts, dataset.groups, strict=True))
-    return [
-        *sentences,
-        f"Selection frequencies are from {replications} subsamples of {counts} samples.",
-    ]
+    source = f"{replications} subsamples of {counts} samples"
+    return [*sentences, f"Selection frequencies are from {source}."]
 
 
 def _nearest_half(dataset: Dataset, planned: list[Size]) -> Size | None:
