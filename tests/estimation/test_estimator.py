@@ -12,7 +12,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from mglasso import GroupGraphicalLasso, InputError, MultiplicativeGraphicalLasso, Network
+from mglasso import (
+    FusedGraphicalLasso,
+    GroupGraphicalLasso,
+    InputError,
+    MultiplicativeGraphicalLasso,
+    Network,
+    check_fused_kkt,
+)
 from mglasso.estimation.settings import FitSettings
 from mglasso.simulation import designs
 
@@ -29,7 +36,12 @@ def model():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "estimator", [MultiplicativeGraphicalLasso(0.1, 0.1), GroupGraphicalLasso(0.05, 0.05)]
+    "estimator",
+    [
+        MultiplicativeGraphicalLasso(0.1, 0.1),
+        GroupGraphicalLasso(0.05, 0.05),
+        FusedGraphicalLasso(0.05, 0.05),
+    ],
 )
 def test_scikit_learns_checks_pass(estimator):
     check_estimator(estimator)
@@ -46,7 +58,8 @@ def test_self_tuning_fails_only_the_checks_whose_groups_it_must_refuse(estimator
 
 def test_parameters_are_the_settings():
     parameters = MultiplicativeGraphicalLasso().get_params()
-    assert parameters | {"penalty": "multiplicative"} == vars(FitSettings())
+    of_the_data = {"penalty_weights": None, "screen_samples": True}
+    assert parameters | {"penalty": "multiplicative"} == vars(FitSettings()) | of_the_data
 
 
 def test_precision_is_in_the_datas_units_and_the_order_of_the_classes(model):
@@ -145,6 +158,40 @@ def test_small_group_and_unconverged_fit_are_warned_of():
         MultiplicativeGraphicalLasso().fit(X[:5010], Y[:5010])
     with pytest.warns(ConvergenceWarning, match=r"KKT residual of \d"):
         MultiplicativeGraphicalLasso(0.01, max_iter=1, tol=1e-14).fit(X, Y)
+
+
+def test_failed_sample_is_left_out_by_name_unless_asked(model):
+    spoilt = pd.concat([X, pd.DataFrame(0.0, ["dud"], X.columns)]), [*Y, "weak"]
+    with pytest.warns(UserWarning, match="outlying samples: dud"):
+        screened = clone(model).fit(*spoilt)
+    assert np.flatnonzero(~screened.kept_).tolist() == [len(X)]
+    np.testing.assert_allclose(screened.precision_, model.precision_)
+    assert MultiplicativeGraphicalLasso(screen_samples=False).fit(*spoilt).kept_.all()
+
+
+STAGES = np.repeat(["early", "mid", "late"], 100)
+
+
+@pytest.mark.parametrize(
+    ("y", "order", "expected"),
+    [
+        (np.tile(["day10", "day2", "day1"], 100), None, ["day1", "day2", "day10"]),
+        (np.repeat([10, 2, 3], 100), None, [2, 3, 10]),
+        (pd.Categorical(STAGES, ["early", "mid", "late", "end"]), None, ["early", "mid", "late"]),
+        (STAGES, ["late", "mid", "early"], ["late", "mid", "early"]),
+    ],
+)
+def test_fused_groups_take_their_natural_or_given_order(y, order, expected):
+    model = FusedGraphicalLasso(0.05, 0.02, order).fit(X[:300], y)
+    assert list(model.classes_) == expected
+    correlations = [X[:300][np.asarray(y) == group].corr() for group in expected]
+    assert check_fused_kkt(correlations, model.network_.precision, 0.05, 0.02)
+
+
+@pytest.mark.parametrize("order", [None, ["early", "late"]])
+def test_fused_groups_in_a_doubtful_order_are_refused(order):
+    with pytest.raises(InputError, match="order"):
+        FusedGraphicalLasso(order=order).fit(X[:300], STAGES)
 
 
 def test_tutorial_runs_and_prints_what_it_shows(pytestconfig, tmp_path, monkeypatch, capsys):

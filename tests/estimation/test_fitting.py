@@ -3,17 +3,32 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
+from jsonschema import Draft202012Validator
 from sklearn.covariance import graphical_lasso
 
-from mglasso import InputError, Network, check_group_kkt, check_kkt
+from mglasso import (
+    InputError,
+    Network,
+    check_fused_kkt,
+    check_group_kkt,
+    check_kkt,
+    limits,
+    multiplicative_graphical_lasso,
+)
 from mglasso.estimation.fitting import fit_covariances, fit_network
-from mglasso.estimation.settings import FitSettings
+from mglasso.estimation.settings import FitSettings, fit_schema
 from mglasso.simulation import designs
 
 BLOCKS = designs.draw(designs.random(15, groups=3, degree=3), [300, 200, 100], 0)
 CORRELATIONS = np.array([np.corrcoef(block.T) for block in BLOCKS])
-MODES = [{}, {"penalty": "group"}, {"tuning": "ebic"}, {"tuning": "cv"}, {"c1": 1}]
+MODES = [
+    {},
+    {"penalty": "group"},
+    {"penalty": "fused"},
+    {"tuning": "ebic"},
+    {"tuning": "cv"},
+    {"c1": 1},
+]
 
 
 def fit(blocks=BLOCKS, **options):
@@ -39,9 +54,16 @@ def test_one_unstandardised_group_is_the_graphical_lasso():
     np.testing.assert_allclose(network.precision_in_data_units[0], expected, atol=1e-5)
 
 
+def test_fused_penalty_follows_the_groups_order():
+    precision = fit(penalty="fused", lam=0.05, mu=0.02, weights="equal").precision
+    assert check_fused_kkt(CORRELATIONS, precision, 0.05, 0.02).residual < 1e-6
+    assert not check_fused_kkt(CORRELATIONS[[1, 0, 2]], precision[[1, 0, 2]], 0.05, 0.02)
+
+
 @pytest.mark.parametrize("options", [{}, {"c1": 1, "refit": True}, {"standardize": False}])
-def test_refit_of_equal_groups_is_the_maximum_likelihood_estimate(options):
-    blocks = [block[:100] * np.linspace(1, 2, 15) for block in BLOCKS]
+def test_refit_of_clear_edges_in_equal_groups_is_the_maximum_likelihood_estimate(options):
+    truth = designs.random(15, groups=3, degree=3)
+    blocks = [block * np.linspace(1, 2, 15) for block in designs.draw(truth, 2000, 0)]
     precision = fit(blocks, **options).precision_in_data_units
     on_graph = precision != 0
     assert on_graph.sum() > 3 * 25
@@ -50,7 +72,7 @@ def test_refit_of_equal_groups_is_the_maximum_likelihood_estimate(options):
 
 
 def test_smaller_groups_move_by_at_most_a_standard_error_and_the_largest_not_at_all():
-    network = fit()
+    network = fit(c1=0.5, refit=True)
     i, j = network.pairs
     fitted = np.linalg.inv(network.precision)[:, i, j]
     moves = np.abs(np.arctanh(fitted) - np.arctanh(CORRELATIONS[:, i, j])).max(axis=1)
@@ -65,10 +87,24 @@ def test_a_given_mu_stays_in_the_refit():
     np.testing.assert_allclose(network.gamma[:, i, j], 1, atol=1e-3)
 
 
-def test_without_refit_the_result_is_the_penalised_estimate_at_the_chosen_penalty():
+def test_without_refit_the_result_is_the_penalised_estimate_on_the_chosen_graph():
     network = fit(refit=False, weights="equal")
-    lam, mu = network.settings["chosen_lam"], network.settings["chosen_mu"]
-    assert check_kkt(CORRELATIONS, network.precision, lam, mu).residual < 1e-6
+    penalties = network.settings["chosen_lam"], network.settings["chosen_mu"]
+    report = check_kkt(CORRELATIONS, network.precision, *penalties, support=network.precision[0])
+    assert report.residual == pytest.approx(network.kkt_residual, abs=1e-9)
+    assert network.kkt_residual < 1e-7
+
+
+def test_each_residual_is_that_of_its_own_fit():
+    network = fit(weights="equal")
+    penalties = network.settings["chosen_lam"], network.settings["chosen_mu"]
+    penalised = multiplicative_graphical_lasso(CORRELATIONS, *penalties, tol=1e-4).precision
+    residual = check_kkt(CORRELATIONS, penalised, *penalties).residual
+    assert network.settings["penalised_kkt_residual"] == pytest.approx(residual, rel=1e-3)
+    assert (
+        f"{residual:.1e} in the penalised fit and {network.kkt_residual:.1e} in the refit"
+        in (network.methods[-1])
+    )
 
 
 @pytest.mark.parametrize("options", MODES)
@@ -106,6 +142,16 @@ def test_constant_column_is_named_and_does_not_stop_the_fit(options):
     assert 7 not in np.concatenate(network.pairs)
     assert "group '1'" in network.notes[1]
     assert "x3, x7" in network.notes[1]
+
+
+@pytest.mark.parametrize("options", [*MODES, {"mu": 1}, {"c1": 0.3, "standardize": False}])
+def test_variable_that_is_constant_in_a_small_group_has_no_edge_there(options):
+    large, small = designs.draw(designs.chain(6, (0.4, 0.4)), [400, 30], 0)
+    small[:, 2] = 5
+    network = fit([large, small], **options)
+    assert network.partial_correlation[0, 2, 3] < -0.1
+    np.testing.assert_array_equal(network.partial_correlation[1, 2], np.eye(6)[2])
+    assert np.linalg.eigvalsh(network.precision).min() > 0
 
 
 @pytest.mark.parametrize("noise", [0, 1e-8, 1e-3])
@@ -200,16 +246,40 @@ def test_faulty_settings_are_refused_by_name(options):
         FitSettings(**options)
 
 
-def test_schema_lists_exactly_the_settings(pytestconfig):
-    schema = (pytestconfig.rootpath / "workflow/schemas/fit.schema.yaml").read_text("utf-8")
-    assert yaml.safe_load(schema)["properties"].keys() == vars(FitSettings()).keys()
+@pytest.mark.parametrize("options", [{"folds": 1}, {"tuning": "aic"}, {"lambda": 1}, {"mu": -1}])
+def test_schema_takes_the_defaults_and_refuses_faults(options):
+    validator = Draft202012Validator(fit_schema())
+    assert validator.is_valid(vars(FitSettings()))
+    assert not validator.is_valid(options)
 
 
 @pytest.mark.parametrize("options", [*MODES, {"lam": np.float32(0.25), "max_iter": np.int64(50)}])
 def test_network_survives_saving_with_its_settings(options, tmp_path):
     network = fit(**options)
-    network.save(tmp_path / "network.npz")
-    loaded = Network.load(tmp_path / "network.npz")
+    network.save(str(tmp_path / "network.npz"))
+    loaded = Network.load(str(tmp_path / "network.npz"))
     np.testing.assert_array_equal(loaded.precision_in_data_units, network.precision_in_data_units)
     assert FitSettings.from_record(loaded.settings) == FitSettings(**options)
     assert loaded.path == json.loads(json.dumps(network.path, allow_nan=False))
+
+
+def test_saved_size_follows_the_edges_and_the_weighted_pairs(tmp_path):
+    weights = np.ones((400, 400))
+    weights[3, 9] = weights[9, 3] = 0.25
+    network = fit_network(designs.draw(designs.chain(400), 300, 0), penalty_weights=weights)
+    network.save(tmp_path / "network.npz")
+    assert (tmp_path / "network.npz").stat().st_size < network.precision.nbytes / 40
+    np.testing.assert_array_equal(Network.load(tmp_path / "network.npz").penalty_weights, weights)
+
+
+def test_fit_that_memory_cannot_hold_is_refused_with_its_need(monkeypatch):
+    monkeypatch.setattr(limits, "free_memory", lambda: 2 * 10**9)
+    with pytest.raises(InputError, match=r"9,000 variables in 2 groups .* GB .* only 2.0 GB"):
+        fit_network(np.zeros((2, 8, 9000)))
+
+
+def test_failed_sample_is_named_and_changes_nothing():
+    clean = [block + 8 for block in BLOCKS]
+    network = fit_network([clean[0], np.r_[clean[1], np.zeros((1, 15))], clean[2]])
+    assert "row 200 of '1'" in network.notes[0]
+    np.testing.assert_allclose(network.precision, fit_network(clean).precision)

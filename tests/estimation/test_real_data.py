@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+from benchmarks import cohorts
 from benchmarks.accuracy import LIVER, R8, TCGA, WEBKB, read
 from mglasso.estimation.fitting import fit_network
 
@@ -29,3 +31,18 @@ def test_shuffled_columns_give_almost_no_edges(blocks):
     rng = np.random.default_rng(0)
     networks = [fit_network([rng.permuted(block, axis=0) for block in blocks]) for _ in range(5)]
     assert np.mean([len(network.pairs[0]) for network in networks]) <= 1
+
+
+def test_edges_hold_up_in_a_second_cohort_as_well_as_plain_rankings(mirror):
+    table = cohorts.replication(cohorts.default, cohorts.pathways())
+    ours, best = table.loc["ours"], table.drop("ours").max()
+    assert ours["edges"] >= 10_614
+    assert ours["confirmed %"] >= max(48, best["confirmed %"] - 0.5)
+    assert ours["in both %"] >= max(37, best["in both %"] - 0.5)
+    assert ours["Jaccard"] >= 0.82
+
+
+@pytest.mark.parametrize("cohort", cohorts.FILES)
+def test_small_groups_strengths_are_near_those_in_held_out_samples(mirror, cohort):
+    means = pd.DataFrame(cohorts.small_groups(cohort)).mean(numeric_only=True)
+    assert means["reported"] == pytest.approx(means["held out, same graph"], rel=1 / 3)

@@ -102,8 +102,9 @@ def test_a_subjects_repeated_samples_are_not_new_evidence(tuning):
     subjects = 2 * [np.arange(150).repeat(4)]
     settings = FitSettings(tuning=tuning)
     expected, careless, careful = (
-        len(fit_network(blocks, settings, subjects=labels).pairs[0])
+        len(fit_network(blocks, settings, subjects=labels, screen_samples=False).pairs[0])
         for blocks, labels in ((once, None), (repeated, None), (repeated, subjects))
     )
     assert careless > 1.4 * expected
     assert careful == pytest.approx(expected, rel=0.1)
+    assert len(fit_network(repeated, settings).pairs[0]) == pytest.approx(expected, rel=0.1)

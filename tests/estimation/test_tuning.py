@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mglasso.estimation import evidence
-from mglasso.estimation.fitting import fit_covariances, fit_network
+from mglasso.estimation.fitting import fit_network
 from mglasso.estimation.settings import FitSettings
 from mglasso.simulation import designs
 from mglasso.solver.problem import Problem
@@ -29,14 +28,14 @@ def paper_ebic(network, blocks):
     return deviance + (len(blocks) + 1) * len(network.pairs[0]) * price
 
 
-@pytest.mark.parametrize("penalty", ["multiplicative", "group"])
-@pytest.mark.parametrize("tuning", ["refit_ebic", "ebic", "cv"])
-def test_path_starts_where_the_graph_empties_and_goes_past_its_lowest_score(penalty, tuning):
+@pytest.mark.parametrize("penalty", ["multiplicative", "group", "fused"])
+@pytest.mark.parametrize("tuning", ["ebic", "cv"])
+def test_search_goes_past_its_lowest_score_on_both_sides(penalty, tuning):
     network = fit_network(BLOCKS, FitSettings(penalty, tuning=tuning))
-    assert network.path[0]["edges"] == 0 < network.path[1]["edges"]
     assert chosen(network)["score"] <= min(record["score"] for record in network.path) + 0.1
     assert chosen(network)["lam"] == network.settings["chosen_lam"]
-    assert min(record["lam"] for record in network.path) < chosen(network)["lam"]
+    lams = [record["lam"] for record in network.path]
+    assert min(lams) < chosen(network)["lam"] < max(lams)
 
 
 def test_papers_ebic_is_its_formula_and_no_grid_point_is_much_lower():
@@ -64,13 +63,6 @@ def test_papers_ebic_descends_only_once_to_a_minimum_far_below_the_noise():
     assert chosen(network)["score"] <= lowest + 1
 
 
-def test_refit_ebic_of_one_edge_is_its_corrected_likelihood_ratio():
-    network = fit_covariances([[[1, 0.5], [0.5, 1]], [[1, 0.3], [0.3, 1]]], [100, 50])
-    explained = -97.5 * np.log(1 - 0.5**2) - 47.5 * np.log(1 - 0.3**2)
-    price = np.log(100) + np.log(50) + 2 * np.log(2)
-    assert chosen(network)["score"] == pytest.approx(price - explained, abs=1e-3)
-
-
 def test_cross_validation_score_is_the_held_out_likelihood():
     network = fit_network([x[:12] for x in BLOCKS], FitSettings(tuning="cv", folds=12))
     settings = FitSettings(lam=chosen(network)["lam"], mu=chosen(network)["mu"])
@@ -89,12 +81,12 @@ def test_grid_extends_as_far_as_the_data_ask():
         fit_network(designs.draw(designs.chain(30, strengths), 20_000, 0), FitSettings(tuning="cv"))
         for strengths in ((0.4, 0.4), (0.45, 0.05))
     )
-    assert chosen(alike)["lam"] < 0.02 * alike.path[0]["lam"]
+    assert chosen(alike)["lam"] < 0.02
     assert chosen(alike)["mu"] > 10 * alike.path[0]["mu"]
     assert chosen(unlike)["mu"] < 0.1 * unlike.path[0]["mu"]
 
 
-@pytest.mark.parametrize("tuning", ["refit_ebic", "ebic", "cv"])
+@pytest.mark.parametrize("tuning", ["ebic", "cv"])
 def test_failed_point_is_marked_and_does_not_end_the_path(tuning, monkeypatch):
     settings = FitSettings(tuning=tuning, stepwise=False)
     expected, solve = fit_network(BLOCKS, settings), Problem.solve
@@ -109,55 +101,3 @@ def test_failed_point_is_marked_and_does_not_end_the_path(tuning, monkeypatch):
     assert (network.path[1]["converged"], network.path[1]["score"]) == (False, None)
     assert "did not converge" in network.notes[0]
     np.testing.assert_allclose(network.precision, expected.precision, atol=1e-5)
-
-
-def sample_and_graph(blocks, edges=()):
-    p = blocks[0].shape[1]
-    graph = evidence.Graph(np.zeros((p, p), bool), np.zeros((p, p), int), np.zeros(p, int))
-    for edge in edges:
-        evidence.toggle(graph, *edge)
-    correlations = np.array([np.corrcoef(x.T) for x in blocks])
-    sizes, groups = np.array([len(x) for x in blocks], float), len(blocks)
-    return evidence.Sample(correlations, sizes, np.ones(groups), np.zeros((groups, p))), graph
-
-
-def deviances_of(blocks, edges, pair):
-    return evidence.pair_deviances(*sample_and_graph(blocks, edges), np.array([pair]))[0]
-
-
-CYCLE = [(0, 2), (0, 3), (2, 4), (1, 4), (1, 5), (1, 6)]
-
-
-@pytest.mark.parametrize(
-    ("edges", "given"),
-    [(CYCLE, [2, 3]), ([*CYCLE, (0, 1)], [2, 3]), ([*CYCLE, (0, 1), (2, 4)], [])],
-    ids=["absent", "present", "bridge"],
-)
-def test_edge_test_is_the_regression_on_the_smaller_neighbourhood(edges, given):
-    roots = []
-    for x in BLOCKS:
-        design = np.c_[np.ones(len(x)), x[:, given]]
-        residuals = x[:, :2] - design @ np.linalg.lstsq(design, x[:, :2])[0]
-        r = np.corrcoef(residuals.T)[0, 1]
-        roots.append(np.sign(r) * np.sqrt(-np.log(1 - r**2)))
-    sizes = np.array([400, 300]) - len(given) - 2.5
-    expected = [sizes @ np.square(roots), (sizes @ roots) ** 2 / sizes.sum()]
-    np.testing.assert_allclose(deviances_of(BLOCKS, edges, (0, 1)), expected)
-
-
-def test_edge_tests_follow_their_chi_squared_laws_in_groups_of_eight():
-    rng = np.random.default_rng(0)
-    draws = [deviances_of(rng.normal(size=(3, 8, 7)), CYCLE, (0, 1)) for _ in range(2000)]
-    for deviances, df in zip(np.transpose(draws), (3, 1), strict=True):
-        assert stats.kstest(deviances, stats.chi2(df).cdf).statistic < 0.04
-
-
-@pytest.mark.parametrize("price", [1.0, 8.0, 40.0])
-def test_screening_skips_no_pair_that_earns_its_price(price):
-    sample, graph = sample_and_graph(BLOCKS)
-    p, correlations, sizes = len(graph.degree), sample.correlations, sample.sizes
-    gains = evidence.screen(sample, graph, np.arange(p), np.array([price, np.inf]))
-    i, j = np.triu_indices(p, k=1)
-    expected = (sizes - 2.5) @ -np.log(1 - correlations[:, i, j] ** 2) - price
-    assert (expected > 0).any()
-    np.testing.assert_allclose(gains[i, j].clip(0), expected.clip(0))

@@ -1,0 +1,146 @@
+"""The default's ranking, cut and strengths, each against a calculation of its own."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from mglasso import FitSettings, InputError, fit_covariances, fit_network
+from mglasso import multiplicative_graphical_lasso as penalised_fit
+from mglasso.estimation import evidence, selection
+from mglasso.simulation import designs
+
+BLOCKS = designs.draw(designs.chain(20), [400, 300], 0)
+CYCLE = [(0, 2), (0, 3), (2, 4), (1, 4), (1, 5), (1, 6)]
+
+
+def edges(network):
+    return set(zip(*map(np.ndarray.tolist, network.pairs), strict=True))
+
+
+def grown(blocks, pairs):
+    groups, p = len(blocks), blocks[0].shape[1]
+    correlations = np.array([np.corrcoef(x.T) for x in blocks])
+    sizes = np.array([len(x) for x in blocks], float)
+    sample = evidence.Sample(correlations, 0 * sizes, sizes, sizes**0, np.zeros((groups, p)))
+    graph = evidence.Graph.empty(p)
+    return sample, graph, evidence.grow(sample, graph, np.array(pairs))
+
+
+def residual_correlations(blocks, pair, given):
+    for x in blocks:
+        design = np.c_[np.ones(len(x)), x[:, given]]
+        residuals = x[:, pair] - design @ np.linalg.lstsq(design, x[:, pair])[0]
+        yield np.corrcoef(residuals.T)[0, 1]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "given"), [(CYCLE, [2, 3]), (CYCLE[:2] + CYCLE[3:], [])], ids=["cycle", "bridge"]
+)
+def test_edge_test_is_the_regression_on_the_smaller_neighbourhood(earlier, given):
+    r = np.fromiter(residual_correlations(BLOCKS, [0, 1], given), float)
+    roots, sizes = np.sign(r) * np.sqrt(-np.log(1 - r**2)), np.array([400, 300]) - len(given) - 2.5
+    tests = grown(BLOCKS, [*earlier, (0, 1)])[2]
+    assert tests.separate[-1] == pytest.approx(sizes @ roots**2)
+    assert tests.pooled[-1] == pytest.approx((sizes @ roots) ** 2 / sizes.sum())
+
+
+def test_edge_tests_follow_their_chi_squared_laws_in_groups_of_eight():
+    rng = np.random.default_rng(0)
+    draws = [grown(rng.normal(size=(3, 8, 7)), [*CYCLE, (0, 1)])[2] for _ in range(2000)]
+    for name, df in ("separate", 3), ("pooled", 1):
+        deviances = [getattr(tests, name)[-1] for tests in draws]
+        assert stats.kstest(deviances, stats.chi2(df).cdf).statistic < 0.04
+
+
+def test_screen_is_the_test_of_equal_partial_correlations():
+    sample, graph, _ = grown(BLOCKS, CYCLE)
+    screen = np.zeros((1, 20))
+    evidence.disagreements(sample, graph, 0, screen)
+    first, second = np.arctanh(list(residual_correlations(BLOCKS, [0, 1], [2, 3])))
+    assert screen[0, 1] == pytest.approx((first - second) ** 2 / (1 / 395.5 + 1 / 295.5), rel=0.03)
+    assert np.flatnonzero(screen[0]).tolist() == [1, 4]  # absent, and with as many neighbours
+
+
+def test_criterion_of_one_edge_is_its_corrected_likelihood_ratio():
+    network = fit_covariances([[[1, 0.5], [0.5, 1]]] * 2, [100, 50])
+    explained, cost = -145 * np.log(1 - 0.5**2), np.log(150) + 2 * np.log(2)
+    assert [cut["score"] for cut in network.path] == pytest.approx([0, cost - explained])
+
+
+@pytest.mark.parametrize("n", [20, 300])
+def test_detectable_correlation_is_where_a_lone_pair_becomes_an_edge(n):
+    def fit(r):
+        matrix = np.eye(15)
+        matrix[0, 1] = matrix[1, 0] = r
+        return fit_covariances([matrix] * 2, [n, n])
+
+    bar = fit(0).settings["detectable_correlation"]
+    assert (edges(fit(0.99 * bar)), edges(fit(1.01 * bar))) == (set(), {(0, 1)})
+
+
+def test_default_keeps_the_strongest_edges_of_the_penalised_fit():
+    blocks = designs.draw(designs.block(30), 100, 0)
+    network = fit_network(blocks, FitSettings(stepwise=False))
+    penalties = network.settings["chosen_lam"], network.settings["chosen_mu"]
+    omega = penalised_fit([np.corrcoef(x.T) for x in blocks], *penalties).precision
+    diagonal = omega.mean(axis=0).diagonal()
+    strength = np.triu((omega**2).mean(axis=0) / np.sqrt(np.outer(diagonal, diagonal)), k=1)
+    chosen = np.triu(network.precision[0] != 0, k=1)
+    assert 10 < chosen.sum() < np.count_nonzero(strength)
+    assert strength[chosen].min() > strength[~chosen].max()
+
+
+def test_default_needs_its_penalty(monkeypatch):
+    truth = designs.chain(60, (0.4, 0.45))
+    blocks = designs.draw(truth, 65, 0)
+
+    def found():
+        return sum(j - i == 1 for i, j in edges(fit_network(blocks)))
+
+    assert found() >= 55
+    monkeypatch.setattr(selection, "light_penalty", lambda moments: 1e-5)
+    assert found() < 45
+
+
+@pytest.mark.parametrize("penalty", ["multiplicative", "group", "fused"])
+@pytest.mark.parametrize("tuning", ["refit_ebic", "ebic"])
+def test_penalty_weights_let_a_weak_edge_in_and_keep_a_strong_one_out(penalty, tuning):
+    truth = designs.chain(8, (0.4, 0.4))
+    truth[:, 0, 7] = truth[:, 7, 0] = 0.02
+    names = list("abcdefgh")
+    weights = pd.DataFrame(1.0, names, names)
+    weights.loc["a", "h"] = weights.loc["h", "a"] = 0
+    weights.loc["c", "d"] = weights.loc["d", "c"] = 1e4
+    blocks = [pd.DataFrame(x, columns=names) for x in designs.draw(truth, 200, 0)]
+    settings = FitSettings(penalty, tuning=tuning)
+    plain = edges(fit_network(blocks, settings))
+    weighted = edges(fit_network(blocks, settings, penalty_weights=weights.iloc[::-1, ::-1]))
+    assert plain & {(0, 7), (2, 3)} == {(2, 3)}
+    assert weighted & {(0, 7), (2, 3)} == {(0, 7)}
+
+
+@pytest.mark.parametrize("weights", [np.ones((3, 3)), -np.ones((20, 20)), np.tri(20)])
+def test_faulty_penalty_weights_are_refused(weights):
+    with pytest.raises(InputError, match="penalty_weights"):
+        fit_network(BLOCKS, penalty_weights=weights)
+
+
+def pairs_at(r, n, seed):
+    truth = np.linalg.inv(np.kron(np.eye(20), [[1, r], [r, 1]]))
+    network = fit_network(designs.draw(np.array([truth, truth]), n, seed))
+    i, j = network.pairs
+    return network, network.edge_strengths.mean(axis=0)[(j - i == 1) & (i % 2 == 0)]
+
+
+@pytest.mark.parametrize(("r", "n", "error"), [(0.5, 20, 0.1), (0.9, 20, 0.03), (0.5, 200, 0.01)])
+def test_strengths_of_chosen_edges_are_neither_inflated_nor_shrunk(r, n, error):
+    strengths = np.concatenate([pairs_at(r, n, seed)[1] for seed in range(10)])
+    assert len(strengths) > 30
+    assert strengths.mean() == pytest.approx(r, abs=error)
+
+
+def test_edges_of_small_groups_are_said_to_be_ordinary_correlations():
+    small, large = (pairs_at(0.8, n, 0)[0] for n in (20, 200))
+    assert "conditioned on next to nothing" in small.notes[-1]
+    assert not large.notes
