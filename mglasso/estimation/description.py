@@ -103,7 +103,8 @@ def _selection(network: Network, settings: FitSettings) -> list[str]:
         f"{kept:,} were kept. This cut maximised the sum of the edges' likelihood-ratio "
         "statistics, corrected for small samples, skew and heavy tails, less a penalty for each "
         f"edge: that of the extended BIC (γ = {settings.ebic_gamma:g}), raised where needed so "
-        f"that unrelated variables would give at most {settings.false_edges:g} false edges."
+        f"that unrelated variables would give at most {settings.false_edges:g} false edges.",
+        f"Of the rest, {record['kept_edges'] - kept:,} were kept for statistics of twice that penalty.",
     ]
     if len(network.groups) > 1 and settings.stepwise and settings.refits:
         sentences.append(

@@ -41,21 +41,33 @@ class Tests(NamedTuple):
     covariance: np.ndarray  # the root mean square of the groups' partial covariances
     added: np.ndarray
 
+    def passed(self) -> "Tests":
+        return Tests(*(column[self.added] for column in self))
 
-def grow(sample: Sample, graph: Graph, pairs: np.ndarray, bars: np.ndarray | None = None) -> Tests:
-    """Test each of the (m, 2) pairs on the graph as it then stands, and add it.
 
-    With `bars`, a pair is added only if its deviance passes its bar and lies mostly in the groups'
-    disagreement.
+def grow(
+    sample: Sample, graph: Graph, pairs: np.ndarray, bars: np.ndarray, cancelling: bool = False
+) -> Tests:
+    """Test each of the (m, 2) pairs on the graph as it then stands, and add those that pass.
+
+    A pair passes if its pooled deviance reaches its bar. If `cancelling`, its separate deviance
+    must, and most of that must lie in the groups' disagreement.
     """
-    tests = Tests(*np.zeros((3, len(pairs))), np.zeros(len(pairs), bool))
-    bars = np.full(len(pairs), -1.0) if bars is None else bars
-    _grow(sample, graph, np.ascontiguousarray(pairs), bars, tests)
+    pooled, separate, covariance = np.zeros((3, len(pairs)))
+    tests = Tests(pooled, separate, covariance, np.zeros(len(pairs), bool))
+    _grow(sample, graph, np.ascontiguousarray(pairs), bars, cancelling, tests)
     return tests
 
 
 @kernel
-def _grow(sample: Sample, graph: Graph, pairs: np.ndarray, bars: np.ndarray, tests: Tests) -> None:
+def _grow(
+    sample: Sample,
+    graph: Graph,
+    pairs: np.ndarray,
+    bars: np.ndarray,
+    cancelling: bool,
+    tests: Tests,
+) -> None:
     neighbours, degree, component = graph
     order = np.empty(len(degree) + 1, np.int64)
     for m in range(len(pairs)):
@@ -72,7 +84,8 @@ def _grow(sample: Sample, graph: Graph, pairs: np.ndarray, bars: np.ndarray, tes
                 found = _test(sample, order[: k + 2], np.empty((k + 2, k + 2)))
                 if tests.pooled[m] == np.inf or found[1] < tests.separate[m]:
                     tests.pooled[m], tests.separate[m], tests.covariance[m] = found
-        if bars[m] < 0 or tests.separate[m] > max(bars[m], tests.pooled[m] / POOLED_SHARE):
+        pooled, separate = tests.pooled[m], tests.separate[m]
+        if separate > max(bars[m], pooled / POOLED_SHARE) if cancelling else pooled >= bars[m]:
             tests.added[m] = True
             _join(graph, pairs[m, 0], pairs[m, 1])
 

@@ -190,6 +190,7 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
     record |= {
         "refitted": settings.refits,
         "ranked_edges": len(ranked),
+        "kept_edges": len(chosen.pairs) - chosen.cancelling,
         "cancelling_edges": chosen.cancelling,
         "detectable_correlation": chosen.detectable,
         "nearly_marginal": chosen.is_nearly_marginal,

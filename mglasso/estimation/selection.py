@@ -14,6 +14,7 @@ from mglasso.estimation.tuning import edges_of
 from mglasso.progress import progress
 
 _CANCELLING_SHARE = 0.25  # of the false edges allowed; the cut of the ranking has the rest
+_OVERWHELMING = 2  # times the usual deviance keeps an edge that a tight module has outranked
 _SCREEN_DISCOUNT = 0.8  # the screen can understate a pair, so it passes weaker ones to the test
 _TEST_RIDGE = 1e-4  # for singular correlations. More would act as noise, and blur independences
 _NODES_AT_ONCE = 256
@@ -69,10 +70,12 @@ def select(
     ridge = _TEST_RIDGE * moments.singular
     sample = Sample(moments.correlations, ridge, sizes, moments.inflation, moments.skewness)
     cut_bar = _critical_value(np.sum(sizes, keepdims=True), p, settings, 1 - _CANCELLING_SHARE)
-    scores = _criterion(sample, ranked, cut_bar * _weights_of(ranked, weights))
-    pairs, graph = ranked[: scores.argmin()], Graph.empty(p)
-    deviances, _, covariances, _ = evidence.grow(sample, graph, pairs)
-    bias = covariances * _selection_bias(deviances, cut_bar * _weights_of(pairs, weights))
+    bars = cut_bar * _weights_of(ranked, weights)
+    scores, graph = _criterion(sample, ranked, bars), Graph.empty(p)
+    below_cut = np.arange(len(ranked)) >= scores.argmin()
+    tests = evidence.grow(sample, graph, ranked, _OVERWHELMING * bars * below_cut)
+    pairs, kept = ranked[tests.added], int(tests.added.sum())
+    bias = tests.passed().covariance * _selection_bias(tests.passed().pooled, bars[tests.added])
     if len(sizes) > 1 and settings.stepwise and settings.refits:
         bar = _critical_value(sizes, p, settings, _CANCELLING_SHARE)
         more, tests = _cancelling_edges(sample, graph, bar, weights)
@@ -82,7 +85,7 @@ def select(
     return Selection(
         pairs,
         bias,
-        cancelling=len(pairs) - int(scores.argmin()),
+        cancelling=len(pairs) - kept,
         cycles=len(pairs) - p + len(set(graph.component.tolist())),
         detectable=math.sqrt(-math.expm1(-cut_bar / information)),
         path=_path(scores),
@@ -103,7 +106,7 @@ def _criterion(sample: Sample, ranked: np.ndarray, bars: np.ndarray) -> np.ndarr
     """The penalised deviance of the first 0, 1, 2, … edges, until it is well past its least."""
     graph, scores = Graph.empty(p := sample.skewness.shape[1]), np.zeros(1)
     while (done := len(scores) - 1) < (end := min(len(ranked), int(1.5 * scores.argmin()) + p)):
-        explained = evidence.grow(sample, graph, ranked[done:end]).pooled
+        explained = evidence.grow(sample, graph, ranked[done:end], np.zeros(end - done)).pooled
         scores = np.r_[scores, scores[-1] + np.cumsum(bars[done:end] - explained)]
     return scores
 
@@ -123,8 +126,8 @@ def _cancelling_edges(
     i, j, sizes = map(np.concatenate, zip(*found, strict=True))
     pairs = np.c_[np.minimum(i, j), np.maximum(i, j)][np.argsort(-sizes, kind="stable")]
     pairs = pairs[np.sort(np.unique(pairs @ [p, 1], return_index=True)[1])]
-    tests = evidence.grow(sample, graph, pairs, bar * _weights_of(pairs, weights))
-    return pairs[tests.added], Tests(*(column[tests.added] for column in tests))
+    tests = evidence.grow(sample, graph, pairs, bar * _weights_of(pairs, weights), cancelling=True)
+    return pairs[tests.added], tests.passed()
 
 
 def _selection_bias(deviances: np.ndarray, bars: np.ndarray) -> np.ndarray:

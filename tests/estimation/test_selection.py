@@ -24,7 +24,7 @@ def grown(blocks, pairs):
     sizes = np.array([len(x) for x in blocks], float)
     sample = evidence.Sample(correlations, 0 * sizes, sizes, sizes**0, np.zeros((groups, p)))
     graph = evidence.Graph.empty(p)
-    return sample, graph, evidence.grow(sample, graph, np.array(pairs))
+    return sample, graph, evidence.grow(sample, graph, np.array(pairs), np.zeros(len(pairs)))
 
 
 def residual_correlations(blocks, pair, given):
@@ -88,7 +88,18 @@ def test_default_keeps_the_strongest_edges_of_the_penalised_fit():
     strength = np.triu((omega**2).mean(axis=0) / np.sqrt(np.outer(diagonal, diagonal)), k=1)
     chosen = np.triu(network.precision[0] != 0, k=1)
     assert 10 < chosen.sum() < np.count_nonzero(strength)
-    assert strength[chosen].min() > strength[~chosen].max()
+    cut = next(cut["edges"] for cut in network.path if cut["selected"])
+    assert chosen.ravel()[np.argsort(-strength.ravel())[:cut]].all()
+    assert chosen.sum() <= 1.1 * cut
+
+
+def test_tight_module_does_not_hide_clear_edges_elsewhere():
+    rng = np.random.default_rng(0)
+    blocks = [
+        np.c_[x, rng.normal(size=(400, 1)) + 0.1 * rng.normal(size=(400, 40))]
+        for x in designs.draw(designs.chain(20, (0.3, 0.3)), 400, rng)
+    ]
+    assert {(i, i + 1) for i in range(19)} <= edges(fit_network(blocks))
 
 
 def test_default_needs_its_penalty(monkeypatch):
