@@ -104,7 +104,8 @@ def _selection(network: Network, settings: FitSettings) -> list[str]:
         "statistics, corrected for small samples, skew and heavy tails, less a penalty for each "
         f"edge: that of the extended BIC (γ = {settings.ebic_gamma:g}), raised where needed so "
         f"that unrelated variables would give at most {settings.false_edges:g} false edges.",
-        f"Of the rest, {record['kept_edges'] - kept:,} were kept for statistics of twice that penalty.",
+        f"Of the rest, {record['kept_edges'] - kept:,} were kept because their statistics were at "
+        "least twice that penalty.",
     ]
     if len(network.groups) > 1 and settings.stepwise and settings.refits:
         sentences.append(

@@ -257,10 +257,10 @@ def search_by_cv(
             for rows, precision in zip(blocks, solution.precision, strict=True)
         )
 
-    # This score has one smooth valley, which usually lies at a fraction of the noise.
+    # This score has one smooth valley. On real data it lies well below the noise, at a small μ.
     grid = Grid(moments, settings, weights, ratio=0.7)
     noise, largest = _noise_and_largest(moments)
-    origin = round(math.log(_FAR_BELOW_NOISE * noise / largest, grid.ratio)), 0
+    origin = round(math.log(0.2 * noise / largest, grid.ratio)), -2 if (0, -2) in grid else 0
     search = Search(problems, grid, deviance, settings, weights, 1e-2, patience=1, origin=origin)
     search.explore((UP, DOWN, RIGHT, LEFT))
     return search
