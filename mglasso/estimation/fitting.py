@@ -13,6 +13,8 @@ from mglasso.estimation.moments import Moments, Rows, outer
 from mglasso.estimation.refit import refit
 from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
+from mglasso.solver.penalties import UNPENALISED, Group, Multiplicative
+from mglasso.solver.problem import compile_kernels
 from mglasso.solver.solution import Solution
 
 _DEFAULTS = FitSettings()
@@ -136,7 +138,8 @@ def known_weights(
 
 
 def compile_tuning() -> None:
-    """Fill the on-disk cache with the kernels that tuning uses."""
+    """Fill the on-disk cache with the kernels that the default uses."""
+    compile_kernels((Multiplicative(0.1, 0.1), Group(0.0, 0.1), UNPENALISED))
     fit_covariances([[[1.0, 0.4], [0.4, 1.0]]] * 2, [50, 50])
 
 

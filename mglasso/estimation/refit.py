@@ -7,11 +7,11 @@ import numpy as np
 from mglasso.estimation.moments import Moments
 from mglasso.estimation.settings import FitSettings
 from mglasso.estimation.tuning import group_weights, penalty_of, support_of
-from mglasso.solver.penalties import Group
+from mglasso.solver.penalties import UNPENALISED, Group
 from mglasso.solver.problem import Problem
 from mglasso.solver.solution import Solution
 
-_NEGLIGIBLE = 1e-9
+_NEGLIGIBLE = 1e-6
 
 
 def refit(
@@ -36,7 +36,7 @@ def refit(
         lam = unit * (groups if settings.penalty == "multiplicative" else 1)
         penalty, weights = penalty_of(settings, lam, mu), group_weights(moments.sizes, settings)
     else:
-        penalty, weights = Group(0.0, unit * math.sqrt(groups)), None
+        penalty, weights = Group(0.0, math.sqrt(groups)) if unit else UNPENALISED, None
         correlations = _borrow(correlations, pairs, moments)
     return Problem(moments.on_fitted_scale(correlations), weights, check=False).solve(
         penalty,

@@ -56,7 +56,7 @@ def penalties_at(threshold: float, moments: Moments, settings: FitSettings) -> t
     if settings.penalty == "multiplicative":
         return groups * threshold, mu
     lam1, lam2 = {
-        "group": (threshold / 2, math.sqrt(groups) * threshold / 2),
+        "group": (0.0, math.sqrt(groups) * threshold),
         "fused": (threshold, threshold / 2),
     }[settings.penalty]
     return lam1, mu if settings.fixes_mu else lam2
@@ -261,7 +261,8 @@ def search_by_cv(
     grid = Grid(moments, settings, weights, ratio=0.7)
     noise, largest = _noise_and_largest(moments)
     origin = round(math.log(0.2 * noise / largest, grid.ratio)), -2 if (0, -2) in grid else 0
-    search = Search(problems, grid, deviance, settings, weights, 1e-2, patience=1, origin=origin)
+    tol = noise / 20
+    search = Search(problems, grid, deviance, settings, weights, tol, patience=1, origin=origin)
     search.explore((UP, DOWN, RIGHT, LEFT))
     return search
 

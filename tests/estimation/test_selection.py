@@ -53,12 +53,12 @@ def test_edge_tests_follow_their_chi_squared_laws_in_groups_of_eight():
         assert stats.kstest(deviances, stats.chi2(df).cdf).statistic < 0.04
 
 
-def test_screen_is_the_test_of_equal_partial_correlations():
+def test_screen_is_the_part_of_the_deviance_that_pooling_loses():
     sample, graph, _ = grown(BLOCKS, CYCLE)
     screen = np.zeros((1, 20))
     evidence.disagreements(sample, graph, 0, screen)
-    first, second = np.arctanh(list(residual_correlations(BLOCKS, [0, 1], [2, 3])))
-    assert screen[0, 1] == pytest.approx((first - second) ** 2 / (1 / 395.5 + 1 / 295.5), rel=0.03)
+    tests = grown(BLOCKS, [*CYCLE, (0, 1)])[2]
+    assert screen[0, 1] == pytest.approx(tests.separate[-1] - tests.pooled[-1], rel=0.01)
     assert np.flatnonzero(screen[0]).tolist() == [1, 4]  # absent, and with as many neighbours
 
 
@@ -103,15 +103,14 @@ def test_tight_module_does_not_hide_clear_edges_elsewhere():
 
 
 def test_default_needs_its_penalty(monkeypatch):
-    truth = designs.chain(60, (0.4, 0.45))
-    blocks = designs.draw(truth, 65, 0)
+    blocks = designs.draw(designs.chain(60, (0.45, 0.48)), 35, 0)
 
     def found():
         return sum(j - i == 1 for i, j in edges(fit_network(blocks)))
 
-    assert found() >= 55
+    assert found() >= 45
     monkeypatch.setattr(selection, "light_penalty", lambda moments: 1e-5)
-    assert found() < 45
+    assert found() < 30
 
 
 @pytest.mark.parametrize("penalty", ["multiplicative", "group", "fused"])
@@ -138,7 +137,7 @@ def test_faulty_penalty_weights_are_refused(weights):
 
 
 def pairs_at(r, n, seed):
-    truth = np.linalg.inv(np.kron(np.eye(20), [[1, r], [r, 1]]))
+    truth = np.linalg.inv(np.kron(np.eye(8), [[1, r], [r, 1]]))
     network = fit_network(designs.draw(np.array([truth, truth]), n, seed))
     i, j = network.pairs
     return network, network.edge_strengths.mean(axis=0)[(j - i == 1) & (i % 2 == 0)]
@@ -146,7 +145,7 @@ def pairs_at(r, n, seed):
 
 @pytest.mark.parametrize(("r", "n", "error"), [(0.5, 20, 0.1), (0.9, 20, 0.03), (0.5, 200, 0.01)])
 def test_strengths_of_chosen_edges_are_neither_inflated_nor_shrunk(r, n, error):
-    strengths = np.concatenate([pairs_at(r, n, seed)[1] for seed in range(10)])
+    strengths = np.concatenate([pairs_at(r, n, seed)[1] for seed in range(30)])
     assert len(strengths) > 30
     assert strengths.mean() == pytest.approx(r, abs=error)
 
