@@ -11,10 +11,10 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from mglasso.dataset import Dataset
+from mglasso.estimation.fitting import fit_dataset
 from mglasso.estimation.moments import standardise
 from mglasso.estimation.settings import FitSettings
 from mglasso.inference.cohort import Cohort
-from mglasso.inference.fits import fit_dataset
 from mglasso.inference.scan import assess_sets
 from mglasso.network import Network
 
