@@ -17,7 +17,6 @@ dependencies:
   - pillow=12.3.0
   - psutil=7.2.2
   - pyarrow-core=25.0.0
-  - python-calamine=0.6.1
   - python-isal=1.8.0
   - requests=2.34.2
   - scikit-learn=1.9.1
@@ -27,3 +26,6 @@ dependencies:
   - tenacity=9.2.1
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
+  - pip
+  - pip:
+      - python-calamine==0.12.0  # conda-forge has none this new

@@ -15,7 +15,7 @@ from urllib.parse import quote
 from mglasso.errors import InputError
 from mglasso.files import atomic
 from mglasso.sources.inputs import addresses
-from mglasso.sources.reading import check_size, edges, is_gzipped
+from mglasso.sources.reading import TooLarge, check_size, edges, is_gzipped
 
 # Every job imports this module and few download, so the network's libraries load on first use.
 if TYPE_CHECKING:
@@ -95,9 +95,9 @@ class Download:
         """Why the file is not the one wanted. Only one that is too large raises an error."""
         try:
             head, tail = edges(path)
-        except InputError as error:
-            if not error.__context__:  # no failure to read or unpack lies behind it
-                raise
+        except TooLarge:
+            raise
+        except InputError:
             return "it is cut short or damaged"
         if not head.strip():
             return "it is empty"

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from mglasso.errors import InputError
@@ -24,7 +23,9 @@ from mglasso.sources.geo.formats import read_series
 from mglasso.sources.geo.series import Series, SeveralPlatforms
 from mglasso.sources.inputs import Entry, accession, addresses, local_path
 from mglasso.sources.names import as_list
+from mglasso.sources.organisms import Organism
 from mglasso.sources.reading import open_text
+from mglasso.sources.study import fetch_gene_info
 
 _BASES = {
     "MGLASSO_GEO_FTP": "https://ftp.ncbi.nlm.nih.gov/geo",
@@ -40,7 +41,7 @@ _KEGG_PAUSE = 0.35  # KEGG allows three calls a second
 class Inputs:
     """An entry's inputs, wherever each came from."""
 
-    gene_info: Callable[[Any], Path]  # NCBI's gene table for an organism, got when asked for
+    gene_info: Callable[[Organism], Path]  # NCBI's gene table for an organism, got when asked for
     pathways: dict[str, list[str]] = field(default_factory=dict)  # Entrez IDs, for genes.kegg
     scan_sets: dict[str, list[str]] = field(default_factory=dict)  # the same, for scan.kegg
     series: Series | None = None
@@ -63,7 +64,7 @@ def fetch_inputs(entry: Entry, downloads: Path, mirror: str | None = None) -> li
         A folder or base address to use in place of the public services.
     """
     store = Store(Path(downloads), str(mirror) if mirror else None)
-    resolve(entry, store)
+    fetch_gene_info(resolve(entry, store), entry)
     return store.used
 
 
@@ -77,7 +78,7 @@ def resolve(entry: Entry, store: Store) -> Inputs:
     store : Store
         Where the files are, or are fetched to.
     """
-    inputs = Inputs(lambda organism: store.get(gene_info(organism.folder, organism.name)))
+    inputs = Inputs(lambda organism: store.get(gene_info(organism)))
     genes = entry.get("genes") or {}
     pathways = {name: kegg_pathway(name) for name in as_list(genes.get("kegg"))}
     # A mistyped pathway should fail before the large downloads. One that only serves as a check
@@ -290,10 +291,10 @@ def rnaseq_genes() -> Download:
     return _rnaseq("", "Human.GRCh38.p13.annot.tsv.gz")
 
 
-def gene_info(folder: str, species: str) -> Download:
+def gene_info(organism: Organism) -> Download:
     """NCBI Gene's table, which lies beside GEO on the same server."""
-    name = f"{species}.gene_info.gz"
-    address = urljoin(_base("MGLASSO_GEO_FTP"), f"gene/DATA/GENE_INFO/{folder}/{name}")
+    name = f"{organism.name}.gene_info.gz"
+    address = urljoin(_base("MGLASSO_GEO_FTP"), f"gene/DATA/GENE_INFO/{organism.folder}/{name}")
     return Download(name, (address,), rb"#tax_id\t", rb"\n\Z")
 
 

@@ -136,13 +136,20 @@ def test_no_network_names_the_address_and_the_place_and_a_file_put_there_is_used
     assert fetch_inputs(entry, tmp_path) == by_hand
 
 
-def test_a_series_is_fetched_once_with_all_that_it_needs(geo, load):
+def test_a_series_is_fetched_once_with_all_that_it_needs(geo, load, write):
+    columns = "#tax_id\tGeneID\tSymbol\tLocusTag\tSynonyms\tdbXrefs\n"
+    write("up/Homo_sapiens.gene_info.gz", f"{columns}9606\t11\tAAA\t-\t-\t-\n")
     dataset = load(**ENTRY)
     assert_allclose(dataset.values, BY_GENE)
     assert dataset.checksums[NAME] == hashlib.sha256(MATRIX).hexdigest()
-    assert set(dataset.checksums) == {NAME, "GPL7.annot.gz", "hsa00001.txt"}
+    assert set(dataset.checksums) == {
+        NAME,
+        "GPL7.annot.gz",
+        "hsa00001.txt",
+        "Homo_sapiens.gene_info.gz",
+    }
     load(**ENTRY)
-    assert len(geo.requests) == 3
+    assert len(geo.requests) == 4
 
 
 def test_loading_never_downloads(geo, tmp_path):
