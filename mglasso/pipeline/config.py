@@ -5,20 +5,22 @@ import re
 from collections.abc import Callable
 from datetime import date
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import yaml
-from jsonschema import Draft202012Validator, ValidationError
-from jsonschema.exceptions import best_match
 
 from mglasso.errors import InputError
-from mglasso.estimation.settings import FitSettings
+from mglasso.estimation.settings import FitSettings, fit_schema
 from mglasso.pipeline.project import ROOT, locate
 
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
 Entry = dict[str, Any]
-ANALYSIS_KEYS = ("fit", "subsampling", "differences", "figures", "paper")
 _SOURCE_KINDS = ("geo", "table", "corpus")
 _RESERVED_NAMES = ("all", "demo", "downloads", "simulations")
+_NEEDS = {"known_weight": "known_interactions", "validate_groups": "validate_in"}
 _EXPONENT_NOTATION = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+")
 
 
@@ -30,13 +32,18 @@ def check_config(config: dict[str, Any]) -> dict[str, Any]:
         if name in _RESERVED_NAMES or name.startswith("demo_"):
             raise InputError(f"In {place}: the workflow uses this name itself. Choose another.")
         _check_consistency(entry, place)
+        others = sorted(set(checked["datasets"]) - {name})
+        if entry.get("validate_in") not in (None, *others):
+            raise InputError(
+                f"In {place}: validate_in must name another data set of the config, and "
+                f"{entry['validate_in']!r} is none. The others are: {', '.join(others) or 'none'}."
+            )
     return _map_text(checked, lambda text: locate(text) if text.startswith("resources/") else text)
 
 
 def check_entry(options: Entry) -> Entry:
     """The same for one entry that the command line made from its options."""
-    schema = _config_schema()["properties"]["datasets"]["additionalProperties"]
-    entry = _validate(options, schema, "the options")
+    entry = _validate(options, entry_schema(), "the options")
     _check_consistency(entry, "the options")
     return entry
 
@@ -51,14 +58,36 @@ def default_study() -> dict[str, Any]:
     return _tidy({}, _config_schema()["properties"]["simulations"])
 
 
-def source_of(entry: Entry) -> Entry:
-    return {key: value for key, value in entry.items() if key not in ANALYSIS_KEYS}
+def entry_schema() -> dict[str, Any]:
+    """The schema of a data set's entry."""
+    return _config_schema()["properties"]["datasets"]["additionalProperties"]
 
 
-def draws_of(entry: Entry) -> dict[str, Any]:
-    """The settings that decide which samples a replication draws."""
-    settings = entry["subsampling"]
-    return {"sizes": settings.get("sizes", settings.get("fractions")), "seed": settings["seed"]}
+def check_yaml(path: str | Path) -> None:
+    """Refuse the mistakes that Snakemake would pass over, or report without their line."""
+    try:
+        with Path(path).open("rb") as file:
+            root = yaml.compose(file, yaml.CSafeLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {error}") from None
+    _refuse_repeated_keys(root, path, set())
+
+
+def _refuse_repeated_keys(node: yaml.Node | None, path: str | Path, visited: set[int]) -> None:
+    """YAML would keep the last of them and drop the others."""
+    if not isinstance(node, yaml.MappingNode) or id(node) in visited:
+        return
+    visited.add(id(node))
+    lines: dict[str, int] = {}
+    for key, value in node.value:
+        name, line = str(key.value), key.start_mark.line + 1
+        if name in lines:
+            raise InputError(
+                f"{path} has the key {name!r} twice, on lines {lines[name]} and {line}. "
+                "Keep one, with everything that belongs to it underneath."
+            )
+        lines[name] = line
+        _refuse_repeated_keys(value, path, visited)
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -71,17 +100,21 @@ def _config_schema() -> dict[str, Any]:
     schema = _read("workflow/schemas/config.schema.yaml")
     keys = schema["properties"]["datasets"]["additionalProperties"]["properties"]
     keys |= _read("workflow/schemas/source.schema.yaml")["properties"]
-    keys["fit"] |= _read("workflow/schemas/fit.schema.yaml")
+    keys["fit"] |= fit_schema()
     schema["properties"]["simulations"] = _read("workflow/schemas/simulations.schema.yaml")
     return schema
 
 
 def _validate(given: dict[str, Any], schema: dict[str, Any], place: str) -> dict[str, Any]:
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    from mglasso.sources.download import without_credentials
+
     tidy = _tidy(given, schema)
     if error := best_match(Draft202012Validator(schema).iter_errors(tidy)):
-        raise InputError(
-            f"In {' > '.join([place, *map(str, error.absolute_path)])}: {_describe(error)}"
-        )
+        place = " > ".join([place, *map(str, error.absolute_path)])
+        raise InputError(f"In {place}: {without_credentials(_describe(error))}")
     return tidy
 
 
@@ -111,7 +144,7 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def _describe(error: ValidationError) -> str:
+def _describe(error: "ValidationError") -> str:
     schema: Any = error.schema
     instance: Any = error.instance
     if error.validator != "additionalProperties":
@@ -128,6 +161,13 @@ def _check_consistency(entry: Entry, place: str) -> None:
         raise InputError(f"In {place}: give exactly one of {', '.join(_SOURCE_KINDS)}.")
     if {"sizes", "fractions"} <= set(entry["subsampling"] or ()):
         raise InputError(f"In {place} > subsampling: give sizes or fractions; set the other null.")
+    if "scan" in entry and ("gmt" in entry["scan"]) == ("kegg" in entry["scan"]):
+        raise InputError(f"In {place} > scan: give exactly one of gmt and kegg.")
+    if "scan" in entry and (clash := sorted({"corpus", "genes", "paper"} & set(entry))):
+        raise InputError(f"In {place}: remove {clash[0]}. A scan takes its genes from its sets.")
+    for key, needed in _NEEDS.items():
+        if key in entry and needed not in entry:
+            raise InputError(f"In {place}: {key} has no effect without {needed}.")
     try:
         FitSettings(**entry["fit"])
     except InputError as error:

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from functools import cache
 from pathlib import Path
 
 from mglasso.errors import InputError
@@ -26,8 +27,10 @@ def locate(name: str) -> str:
     return str(ROOT / name) if not Path(name).exists() and (ROOT / name).exists() else name
 
 
+@cache
 def checksum_of(*subpackages: str) -> str:
-    files = sorted(file for name in subpackages for file in PACKAGE.glob(f"{name}/*.py"))
+    """Changes with the code of these subpackages."""
+    files = sorted(file for name in subpackages for file in PACKAGE.glob(f"{name}/**/*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

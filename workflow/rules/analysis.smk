@@ -1,4 +1,5 @@
 rule compile_kernels:
+    """Compile the solver once, so that the fits do not all compile it side by side."""
     output:
         touch(KERNELS),
     log:
@@ -9,95 +10,126 @@ rule compile_kernels:
     resources:
         **needs(),
     params:
-        **step("fitting.compile_kernels"),
+        mglasso=mglasso,
         code=project.checksum_of("solver", "estimation"),
     shell:
-        RUN
+        "{params.mglasso} compile 2> {log:q}"
 
 
 rule fit_network:
+    """Fit the network to all samples."""
     input:
         KERNELS,
-        dataset=RESULT.dataset,
+        inputs_of("fit_network"),
     output:
-        network=RESULT.network,
+        RESULT.network,
+        RESULT.archive("modules"),
     log:
         "<logs>/{name}/fit_network.log",
+    threads: fit_threads
     conda:
         ENVIRONMENT
-    threads: lambda wildcards, input: costs.threads_for(input.dataset)
     resources:
-        **needs(megabytes=costs.fit_megabytes, minutes=costs.fit_minutes),
+        **needs(megabytes=fit_megabytes, minutes=fit_minutes),
     params:
-        **step("fitting.fit", settings=setting("fit")),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step fit_network {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
+
+
+rule test_differences:
+    """Test what differs between the groups."""
+    input:
+        inputs_of("test_differences"),
+    output:
+        shown(RESULT.table("pairs"), "pairs", "Table: pairs"),
+        shown(RESULT.table("contrasts"), "contrasts", "Table: contrasts"),
+        shown(RESULT.table("modules"), "modules", "Table: modules"),
+        RESULT.archive("differences"),
+        RESULT.archive("module_tests"),
+    log:
+        "<logs>/{name}/test_differences.log",
+    threads: fit_threads
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs(megabytes=fit_megabytes, minutes=fit_minutes),
+    params:
+        mglasso=mglasso,
+        folder=folder,
+    shell:
+        "{params.mglasso} step test_differences {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule refit_subsamples:
+    """Fit one batch of subsamples."""
     input:
         KERNELS,
-        dataset=RESULT.dataset,
-        network=RESULT.network,
+        inputs_of("refit_subsamples"),
     output:
-        batch=RESULT.batch("{start}", "{stop}"),
+        RESULT.batch("{part}"),
     log:
-        "<logs>/{name}/refit_subsamples/{start}-{stop}.log",
+        "<logs>/{name}/refit_subsamples/{part}.log",
     priority: 1
     conda:
         ENVIRONMENT
     resources:
-        **needs(megabytes=costs.fit_megabytes, minutes=batch_minutes),
+        **needs(megabytes=fit_megabytes, minutes=batch_minutes),
     params:
-        **step(
-            "subsampling.replicate",
-            draws=of_entry(draws_of),
-            start=lambda wildcards: int(wildcards.start),
-            stop=lambda wildcards: int(wildcards.stop),
-        ),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step refit_subsamples {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule gather_subsamples:
+    """Summarise the batches."""
     input:
         KERNELS,
-        dataset=RESULT.dataset,
-        network=RESULT.network,
-        batches=batch_files,
+        inputs_of("gather_subsamples"),
     output:
-        summary=shown(RESULT.subsampling, "subsampling"),
-        replications=shown(RESULT.replications, "replications"),
-        recovery=RESULT.recovery,
-        frequencies=RESULT.frequencies,
-        example=RESULT.example,
+        shown(RESULT.table("subsampling"), "subsampling", "Table: subsampling"),
+        shown(RESULT.table("replications"), "replications", "Table: subsamples one by one"),
+        RESULT.archive("recovery"),
+        RESULT.archive("frequencies"),
+        RESULT.archive("example"),
     log:
         "<logs>/{name}/gather_subsamples.log",
     conda:
         ENVIRONMENT
     resources:
-        **needs(megabytes=per_input_mb(25), minutes=costs.fit_minutes),
+        **needs(megabytes=fit_megabytes, minutes=fit_minutes),
     params:
-        **step("subsampling.gather", draws=of_entry(draws_of)),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step gather_subsamples {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
-rule test_differences:
+rule validate_findings:
+    """Check the findings in the second cohort."""
     input:
-        KERNELS,
-        dataset=RESULT.dataset,
-        network=RESULT.network,
+        inputs_of("validate_findings"),
     output:
-        differences=RESULT.differences,
+        shown(RESULT.table("validation"), "validation", "Table: validation"),
+        shown(RESULT.table("validation_edges"), "validation", "Table: validation of edges"),
+        shown(RESULT.table("validation_pairs"), "validation", "Table: validation of pairs"),
+        shown(RESULT.table("validation_nodes"), "validation", "Table: validation of nodes"),
+        RESULT.archive("validation"),
     log:
-        "<logs>/{name}/test_differences.log",
+        "<logs>/{name}/validate_findings.log",
     conda:
         ENVIRONMENT
-    threads: lambda wildcards, input: costs.threads_for(input.dataset)
     resources:
-        **needs(megabytes=costs.fit_megabytes, minutes=costs.fit_minutes),
+        **needs(megabytes=fit_megabytes, minutes=fit_minutes),
     params:
-        **step("differences.assess", seed=setting("differences", "seed")),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step validate_findings {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"

@@ -1,47 +1,58 @@
 import os
-from functools import partial, reduce
-from operator import getitem
+import re
+import shlex
+import sys
+from tempfile import TemporaryFile
 
-from mglasso.pipeline import calls, costs, planning, receipts
-from mglasso.pipeline.config import default_study, demo_config, draws_of, source_of
-from mglasso.pipeline.costs import needs, per_input_mb
-from mglasso.pipeline.paths import ResultPaths
+from mglasso.errors import InputError
+from mglasso.pipeline import manifests, paths, plan, project, tracking
+from mglasso.pipeline.config import check_config, check_yaml, default_study, demo_config
+from mglasso.pipeline.resources import fit_megabytes, fit_minutes, fit_threads, needs, per_input_mb
+
+# False when another workflow uses this one as a module, with its own files and handlers.
+STANDALONE = workflow.modifier.is_main_snakefile()
+CONFIG_FILE = project.locate("config/config.yaml")
+
+try:
+    for file in [CONFIG_FILE, *workflow.configfiles] if STANDALONE else []:
+        check_yaml(file)
+    workflow.configfile(CONFIG_FILE)
+    CONFIG = check_config(config)
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+
+pathvars:
+    downloads="downloads",
+
 
 resolve = workflow.pathvars.apply
-DEMO = demo_config(resolve)
-DATASETS = CONFIG["datasets"] | DEMO["datasets"]
-STUDIES = {
-    "simulations": CONFIG.get("simulations", default_study()),
-    "demo_simulations": DEMO["simulations"],
-}
-
-
-def paths_of(name):
-    return ResultPaths(Path("<results>", name))
-
-
-RESULT = paths_of("{name}")
-DOWNLOADS = resolve("<downloads>")
-DEMO_INPUTS = expand(
-    "{folder}/{file}",
-    folder=resolve("<results>/demo/inputs"),
-    file=[
-        "generated_series_matrix.txt.gz",
-        "generated.annot.gz",
-        "generated.gmt",
-        "generated_series_edges.tsv",
-        "generated_corpus.txt",
-        "generated_corpus_edges.tsv",
-        "breast_cancer.tsv",
-    ],
-)
+RESULTS = Path(resolve("<results>"))
+RESULT = paths.ResultPaths("<results>/{name}")
+ENVIRONMENT = str(project.ROOT / "envs/mglasso.yaml")
 # Not ancient(): Snakemake would then skip every job below a new compilation, even a stale one.
 KERNELS = "<results>/.kernels"
 
-ENVIRONMENT = str(project.ROOT / "envs/mglasso.yaml")
-DEPLOYMENT = [method.name for method in workflow.deployment_settings.deployment_method]
-RUN = "{params.launch} {log:q} <<< {params.call:q}"
-step = partial(calls.step_params, in_conda="CONDA" in DEPLOYMENT)
+DEMO = demo_config(resolve)
+DEMO_FILES = paths.DemoPaths(RESULTS / "demo")
+
+
+def is_made(path):
+    """By a rule of the demo, or of a workflow that uses ours as a module."""
+    made = Path(path) in DEMO_FILES.inputs
+    return made or any(rule.is_producer(path) for rule in workflow.rules)
+
+
+def new_plan(**options):
+    studies = {"simulations": CONFIG.get("simulations", default_study())}
+    studies["demo_simulations"] = DEMO["simulations"]
+    datasets = CONFIG["datasets"] | DEMO["datasets"]
+    return plan.Plan(datasets, studies, resolve("<downloads>"), CONFIG.get("batch_size"), **options)
+
+
+# Which rule makes which file is known only once all are read, so the checksums wait until then.
+PLAN = new_plan()
+TRACKED = new_plan(checksums=lambda part: tracking.checksums(tracking.user_files(part, is_made)))
 
 if workflow.is_main_process:
     if "mirror" in CONFIG:
@@ -51,78 +62,133 @@ if workflow.is_main_process:
         typed = Path(workflow.workdir_init, os.environ.get("MGLASSO_MIRROR"))
         if typed.is_dir():
             os.environ.update(MGLASSO_MIRROR=str(typed))
-    for name in DATASETS:
-        receipts.refresh(Path(resolve(str(paths_of(name).receipt))))
+    for name in CONFIG["datasets"]:
+        tracking.refresh_downloads(paths.ResultPaths(RESULTS / name).downloads)
+
+
+def any_of(names):
+    """A wildcard constraint that admits exactly these names."""
+    return f"(?:{'|'.join(map(re.escape, names)) or '(?!)'})"
+
+
+DATASETS = any_of(PLAN.datasets)
+SCANS = any_of(name for name, entry in PLAN.datasets.items() if "scan" in entry)
+GENE_SETS = f"{SCANS}/{plan.SET_FOLDER}"
 
 
 wildcard_constraints:
-    name=planning.any_of(DATASETS),
-    study=planning.any_of(STUDIES),
-    start=r"\d+",
-    stop=r"\d+",
+    name=f"{any_of(n for n, entry in PLAN.datasets.items() if 'scan' not in entry)}|{GENE_SETS}",
+    study=any_of(PLAN.studies),
+    part=r"[\w-]+",
 
 
-def of_entry(function):
-    """Turn a function of a data set's entry into one of the wildcards."""
-    return lambda wildcards: function(DATASETS[wildcards.name])
+def folder_of(wildcards):
+    return wildcards.get("name") or wildcards.get("study") or "demo"
 
 
-def setting(*keys):
-    return of_entry(lambda entry: reduce(getitem, keys, entry))
+def inputs_of(step):
+    """An input function: the job's settings, the archives of the jobs before it, and user files.
 
+    mglasso/pipeline/plan.py states the order of the steps.
+    """
 
-def if_set(key, path):
-    """`path`, for the data sets that have not switched `key` off."""
-    return branch(setting(key), then=str(path), otherwise=[])
+    def inputs(wildcards):
+        folder = folder_of(wildcards)
+        job = TRACKED.jobs(folder).get("-".join(filter(None, [step, wildcards.get("part")])))
+        if job is None:
+            raise WorkflowError(f"The config of {folder} does not ask for this job of {step}.")
+        request = TRACKED.request(job)
+        settings = str(tracking.save_request(request, folder, workflow.is_main_process))
+        is_current = tracking.is_current(request, RESULTS / folder)
+        named = [str(path) for part in job.reads for path in plan.named_files(part)]
+        return {
+            "settings": ancient(settings) if is_current else settings,
+            "archives": [str(RESULTS / file) for file in job.inputs],
+            # The others count through their checksums, and a missing one is its own job's to report.
+            "made": list(filter(is_made, named)),
+        }
 
-
-def is_made(path):
-    """By a rule of the demo, or of a workflow that uses ours as a module."""
-    return any(rule.is_producer(path) for rule in workflow.rules)
-
-
-def local_inputs(source):
-    return of_entry(lambda entry: planning.rule_inputs(source(entry), is_made))
-
-
-def fingerprint_of(source):
-    return of_entry(lambda entry: planning.fingerprint(planning.user_files(source(entry), is_made)))
-
-
-def needs_downloads(wildcards):
-    return bool(planning.download_settings(DATASETS[wildcards.name]))
-
-
-def paper_values(wildcards):
-    entry = DATASETS[wildcards.name]
-    return entry.get("paper", []) if entry["subsampling"] else []
-
-
-def batch_files(wildcards):
-    replications = DATASETS[wildcards.name]["subsampling"]["replications"]
-    return [
-        paths_of(wildcards.name).batch(batch.start, batch.stop)
-        for batch in planning.batches(replications, CONFIG.get("batch_size"))
-    ]
+    return unpack(inputs)
 
 
 def results_of(names):
-    return [file for name in names for file in planning.results_of(DATASETS[name], paths_of(name))]
+    return [str(RESULTS / file) for name in names for file in PLAN.results(name)]
 
 
-def shown(files, caption, **options):
-    """Put a data set's files into Snakemake's own report."""
-    return report(files, caption=f"../report/{caption}.rst", category="{name}", **options)
+def folder(wildcards, output):
+    return RESULTS / folder_of(wildcards)
 
 
-def batch_minutes(wildcards, input):
-    sizes = draws_of(DATASETS[wildcards.name])["sizes"] or range(6)
-    fits = len(sizes) * (int(wildcards.stop) - int(wildcards.start))
-    return fits * costs.fit_minutes(wildcards, input)
+def mglasso(wildcards, input):
+    """The command. Snakemake does not track a param that takes `input`, so it may move freely."""
+    methods = [method.name for method in workflow.deployment_settings.deployment_method]
+    python = ["python", "-I"] if "CONDA" in methods else [sys.executable, "-P"]
+    return shlex.join([*python, str(project.PACKAGE / "__main__.py")])
+
+
+def shown(files, caption, label, **options):
+    """Put files into Snakemake's own report, which sorts them by their labels."""
+    options = {"category": "{name}", "caption": f"../report/{caption}.rst"} | options
+    if isinstance(files, list):
+        return [shown(f, caption, f"{label} ({f.suffix[1:].upper()})", **options) for f in files]
+    return report(files, labels={"Result": label}, **options)
+
+
+def protect_the_users_files():
+    """Snakemake deletes a job's outputs before it starts, whoever wrote them."""
+    jobs = [job for job in workflow.dag.needrun_jobs() if job.input.get("settings")]
+    try:
+        RESULTS.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=RESULTS).close()
+        for job in jobs:
+            home = RESULTS / folder_of(job.wildcards)
+            manifests.adopt_earlier(home)
+            manifests.refuse_to_overwrite(home, [Path(f).relative_to(home) for f in job.output])
+    except OSError as error:
+        raise WorkflowError(f"Results cannot be written to {RESULTS}: {error.strerror}.") from None
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
 
 
 def load_megabytes(wildcards, input):
     """A compressed file grows up to fortyfold as it is parsed."""
-    downloads = receipts.read(Path(input[-1])) if needs_downloads(wildcards) else []
-    files = planning.user_files(source_of(DATASETS[wildcards.name]), is_made)
-    return per_input_mb(40)(wildcards, set(map(str, [*input, *downloads, *files])))
+    listings = [Path(file) for file in input.archives if file.endswith(".json")]
+    entry = PLAN.datasets[wildcards.name]
+    sources = [entry, PLAN.datasets.get(entry.get("validate_in"), {})]
+    files = [file for source in sources for file in tracking.user_files(source, is_made)]
+    files += [file for listing in listings for file in tracking.downloaded(listing)]
+    return per_input_mb(40)(wildcards, {*map(Path, input.made), *files})
+
+
+def replications_in(wildcards):
+    start, stop = wildcards.part.split("-")[-2:]
+    return int(stop) - int(start)
+
+
+def batch_minutes(wildcards, input):
+    job = PLAN.jobs(wildcards.name)[f"refit_subsamples-{wildcards.part}"]
+    fits = len(job.settings["sizes"] or range(6)) * replications_in(wildcards)
+    return fits * fit_minutes(wildcards, input)
+
+
+def top_set_reports(wildcards):
+    checkpoints.scan_gene_sets.get(name=wildcards.name)
+    return results_of(PLAN.top_sets(wildcards.name, RESULTS / wildcards.name))
+
+
+def simulated(files, caption):
+    return report(files, caption=f"../report/simulations/{caption}.rst", category="{study}")
+
+
+def variables_in(wildcards):
+    return int(wildcards.part.split("-")[1])
+
+
+def simulation_minutes(wildcards, input):
+    """A generous bound: a second for the four fits to one data set at p = 100."""
+    sizes = PLAN.jobs(wildcards.study)[f"simulate-{wildcards.part}"].settings["sample_sizes"]
+    return replications_in(wildcards) * len(sizes) * max(1, variables_in(wildcards) / 100) ** 2.5 / 60
+
+
+def simulated_variables(wildcards):
+    return PLAN.studies[wildcards.study]["variables"]

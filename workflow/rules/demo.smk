@@ -1,6 +1,9 @@
 rule generate_demo_inputs:
+    """Write the demo's inputs."""
+    input:
+        inputs_of("generate_demo_inputs"),
     output:
-        files=DEMO_INPUTS,
+        DEMO_FILES.inputs,
     log:
         "<logs>/demo/generate_demo_inputs.log",
     localrule: True
@@ -9,21 +12,20 @@ rule generate_demo_inputs:
     resources:
         **needs(),
     params:
-        **step("demo.generate"),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step generate_demo_inputs {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule score_demo:
+    """Compare the fits to the generated data with their true networks."""
     input:
-        networks=expand(RESULT.network, name=["demo_series", "demo_corpus"]),
-        truths=[file for file in DEMO_INPUTS if file.endswith("_edges.tsv")],
+        inputs_of("score_demo"),
+        truths=DEMO_FILES.truths,
     output:
-        table=report(
-            "<results>/demo/true_networks.tsv",
-            caption="../report/true_networks.rst",
-            category="demo",
-        ),
+        shown(DEMO_FILES.scores, "true_networks", "Table: true networks", category="demo"),
     log:
         "<logs>/demo/score_demo.log",
     localrule: True
@@ -32,6 +34,8 @@ rule score_demo:
     resources:
         **needs(),
     params:
-        **step("demo.score", names=["demo_series", "demo_corpus"]),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step score_demo {input.archives:q} {input.truths:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"

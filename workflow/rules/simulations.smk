@@ -1,66 +1,34 @@
-from mglasso.pipeline import simulation_plan as plan
-
-PAPER_TABLES = project.locate("resources/tables4to8_paper.tsv")
-of_study = lambda function: lambda w: function(STUDIES[w.study])
-STUDY_SEED = of_study(lambda study: study["seed"])
-SMALLEST_P = of_study(lambda study: min(study["variables"]))
-simulated = lambda files, caption: report(
-    files, caption=f"../report/simulations/{caption}.rst", category="{study}"
-)
-
-
-rule simulations:
-    """The paper's simulation study."""
-    input:
-        plan.results_of("simulations", STUDIES["simulations"]),
-
-
-rule demo_simulations:
-    input:
-        plan.results_of("demo_simulations", STUDIES["demo_simulations"]),
+STUDY = paths.Folder("<results>/{study}")
 
 
 rule simulate:
+    """Fit one batch of draws from one true network."""
     input:
         KERNELS,
+        inputs_of("simulate"),
     output:
-        batch=plan.BATCH,
+        STUDY.batch("{part}"),
     log:
-        "<logs>/{study}/simulate/{family}-{p}-{start}-{stop}.log",
+        "<logs>/{study}/simulate/{part}.log",
     conda:
         ENVIRONMENT
     resources:
-        **needs(
-            megabytes=lambda w, input: int(w.p) ** 2 / 1000,
-            minutes=lambda w, input: plan.batch_minutes(
-                STUDIES[w.study], w.family, int(w.p), int(w.stop) - int(w.start)
-            ),
-        ),
+        **needs(megabytes=lambda w, input: variables_in(w) ** 2 / 1000, minutes=simulation_minutes),
     params:
-        **step(
-            "simulations.replicate",
-            family=lambda w: w.family,
-            p=lambda w: int(w.p),
-            sample_sizes=lambda w: plan.sample_sizes(STUDIES[w.study], w.family),
-            seed=STUDY_SEED,
-            start=lambda w: int(w.start),
-            stop=lambda w: int(w.stop),
-        ),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step simulate {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule gather_simulations:
+    """Summarise the batches, and set them beside the paper's tables."""
     input:
-        batches=lambda w: plan.batch_files(w.study, STUDIES[w.study], CONFIG.get("batch_size")),
-        reference=PAPER_TABLES,
+        inputs_of("gather_simulations"),
     output:
-        archive=plan.SUMMARY,
-        replications=simulated(plan.table("replications"), "replications"),
-        means=simulated(plan.table("summary"), "summary"),
-        comparison=simulated(plan.table("comparison"), "comparison"),
-        rates=simulated(plan.table("rates"), "rates"),
-        paper_tables=[simulated(plan.table(name), name) for name in plan.PAPER_TABLES],
+        [simulated(STUDY.table(name), name) for name in paths.STUDY_TABLES + paths.PAPER_TABLES],
+        STUDY.archive("summary"),
     log:
         "<logs>/{study}/gather_simulations.log",
     conda:
@@ -68,40 +36,41 @@ rule gather_simulations:
     resources:
         **needs(megabytes=per_input_mb(20), minutes=per_input_mb(0.02)),
     params:
-        **step("simulations.gather"),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step gather_simulations {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule compare_solvers:
+    """Run the paper's algorithm beside ours."""
     input:
         KERNELS,
+        inputs_of("compare_solvers"),
     output:
-        archive=plan.SOLVERS,
+        STUDY.archive("solvers-{part}"),
     log:
-        "<logs>/{study}/compare_solvers/{family}.log",
+        "<logs>/{study}/compare_solvers/{part}.log",
     conda:
         ENVIRONMENT
     resources:
-        **needs(minutes=lambda w, input: (SMALLEST_P(w) / 25) ** 2.5),
+        **needs(minutes=lambda w, input: (min(simulated_variables(w)) / 25) ** 2.5),
     params:
-        **step(
-            "simulations.compare_solvers",
-            family=lambda w: w.family,
-            p=SMALLEST_P,
-            seed=STUDY_SEED,
-            plan=of_study(lambda study: study["solvers"]),
-        ),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step compare_solvers {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule gather_solvers:
+    """Tabulate those runs."""
     input:
-        archives=lambda w: expand(plan.SOLVERS, study=w.study, family=STUDIES[w.study]["families"]),
+        inputs_of("gather_solvers"),
     output:
-        solvers=simulated(plan.table("solvers"), "solvers"),
-        lagrangians=simulated(plan.table("lagrangians"), "lagrangians"),
+        simulated(STUDY.table("solvers"), "solvers"),
+        simulated(STUDY.table("lagrangians"), "lagrangians"),
     log:
         "<logs>/{study}/gather_solvers.log",
     conda:
@@ -109,55 +78,61 @@ rule gather_solvers:
     resources:
         **needs(megabytes=per_input_mb(20)),
     params:
-        **step("simulations.gather_solvers"),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step gather_solvers {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule tabulate_theory:
+    """Tabulate the constants of the paper's theorem."""
+    input:
+        inputs_of("tabulate_theory"),
     output:
-        table=simulated(plan.table("theory"), "theory"),
+        simulated(STUDY.table("theory"), "theory"),
     log:
         "<logs>/{study}/tabulate_theory.log",
     conda:
         ENVIRONMENT
     resources:
-        **needs(
-            megabytes=lambda w, input: max(STUDIES[w.study]["variables"]) ** 2 / 1000,
-            minutes=lambda w, input: sum((p / 400) ** 4 for _, p in plan.cases(STUDIES[w.study])),
-        ),
+        **needs(megabytes=lambda w, input: max(simulated_variables(w)) ** 2 / 1000, minutes=lambda w, input: 5 * sum((p / 400) ** 4 for p in simulated_variables(w))),
     params:
-        **step("simulations.tabulate_theory", cases=of_study(plan.cases), seed=STUDY_SEED),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step tabulate_theory {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule draw_family:
+    """Draw the figures of one family of graphs."""
     input:
-        archive=plan.SUMMARY,
-        solvers=plan.SOLVERS,
+        inputs_of("draw_family"),
     output:
-        **{kind: simulated(plan.figure(f"{{family}}_{kind}"), kind) for kind in plan.FAMILY_FIGURES},
+        [simulated(STUDY.figure("{part}_" + kind), kind) for kind in paths.FAMILY_FIGURES],
     log:
-        "<logs>/{study}/draw_family/{family}.log",
+        "<logs>/{study}/draw_family/{part}.log",
     wildcard_constraints:
-        family="(?!heterogeneous)[a-z_]*",
+        part="(?!heterogeneous)[a-z_]*",
     conda:
         ENVIRONMENT
     resources:
         **needs(),
     params:
-        **step("simulations.draw_family", family=lambda w: w.family, p=SMALLEST_P, seed=STUDY_SEED),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step draw_family {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
 
 rule draw_study:
+    """Draw the figures that span the families."""
     input:
-        archive=plan.SUMMARY,
-        reference=PAPER_TABLES,
+        inputs_of("draw_study"),
     output:
-        **{name: simulated(plan.figure(name), name) for name in plan.STUDY_FIGURES},
+        [simulated(STUDY.figure(name), name) for name in paths.STUDY_FIGURES],
     log:
         "<logs>/{study}/draw_study.log",
     conda:
@@ -165,6 +140,8 @@ rule draw_study:
     resources:
         **needs(),
     params:
-        **step("simulations.draw_study"),
+        mglasso=mglasso,
+        folder=folder,
     shell:
-        RUN
+        "{params.mglasso} step draw_study {input.archives:q} "
+        "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"

@@ -1,20 +1,22 @@
 """What a job asks of the scheduler. Every retry doubles the memory and the run time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from mglasso.dataset import Dataset
+from mglasso.limits import fit_bytes
 
 _PYTHON_MB = 1000  # the interpreter with its libraries, and Snakemake beside it on a cluster
 _LEAST_MINUTES = 10
 _MOST_MINUTES = 24 * 60  # on a first try: many queues refuse more
-_VARIABLES_PER_THREAD = 250
+_VARIABLES_PER_THREAD = 1000
 _MOST_THREADS = 16
 
 Estimate = float | Callable[[Any, Any], float]  # a number, or a function of (wildcards, input)
+Files = Iterable[str | Path]  # a job's inputs, with its data set among them
 
 
 def needs(*, megabytes: Estimate = 0, minutes: Estimate = 0) -> dict[str, Any]:
@@ -25,31 +27,34 @@ def needs(*, megabytes: Estimate = 0, minutes: Estimate = 0) -> dict[str, Any]:
     }
 
 
-def per_input_mb(factor: float) -> Estimate:
+def per_input_mb(factor: float) -> Callable[[Any, Files], float]:
     """An estimate in proportion to the size of the job's input files."""
     return lambda wildcards, input: factor * sum(Path(file).stat().st_size for file in input) / 1e6
 
 
-def threads_for(dataset: str | Path) -> int:
-    """Small matrices gain nothing from threads, so their jobs run side by side instead."""
-    if not Path(dataset).exists():
+def fit_threads(wildcards: Any, input: Files) -> int:
+    """Smaller matrices gain little from threads, so their jobs run side by side instead."""
+    try:
+        return min(1 + _shape(input)[2] // _VARIABLES_PER_THREAD, _MOST_THREADS)
+    except FileNotFoundError:
         return 1  # Snakemake asks again when the data set is there
-    return min(1 + _shape(dataset)[2] // _VARIABLES_PER_THREAD, _MOST_THREADS)
 
 
-def fit_megabytes(wildcards: Any, input: Any) -> float:
-    samples, groups, variables = _shape(input.dataset)
-    return 8 * (5 * samples * variables + 20 * groups * variables**2) / 1e6
+def fit_megabytes(wildcards: Any, input: Files) -> float:
+    """Twice a fit's peak, as a job may hold the fit to all samples too, and the data's copies."""
+    samples, groups, variables = _shape(input)
+    return (2 * fit_bytes(variables, groups) + 40 * samples * variables) / 1e6
 
 
-def fit_minutes(wildcards: Any, input: Any) -> float:
+def fit_minutes(wildcards: Any, input: Files) -> float:
     """A generous bound for a self-tuned fit to dense data."""
-    _, groups, variables = _shape(input.dataset)
+    _, groups, variables = _shape(input)
     return 0.1 * groups * (variables / 500) ** 2.3
 
 
-def _shape(dataset: str | Path) -> tuple[int, int, int]:
-    return _read_shape(Path(dataset), Path(dataset).stat().st_mtime_ns)
+def _shape(files: Files) -> tuple[int, int, int]:
+    dataset = next(Path(file) for file in files if Path(file).name == "dataset.npz")
+    return _read_shape(dataset, dataset.stat().st_mtime_ns)
 
 
 @cache

@@ -1,0 +1,258 @@
+"""Running jobs: one at a time for Snakemake's rules, or a whole plan for the command line."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import wait
+from pathlib import Path
+from typing import Any, Self
+
+from threadpoolctl import threadpool_limits
+
+from mglasso.errors import InputError
+from mglasso.limits import free_memory
+from mglasso.pipeline import manifests, paths, plan, resources, simulations, steps
+from mglasso.pipeline.plan import Job, Plan
+from mglasso.sources.download import checksum, without_credentials
+
+logger = logging.getLogger("mglasso")
+
+_STAGES = {
+    "load_dataset": "Reading the data",
+    "scan_gene_sets": "Testing the gene sets",
+    "fit_network": "Fitting the network",
+    "test_differences": "Testing for differences",
+    "refit_subsamples": "Refitting subsamples (--replications 0 skips this)",
+    "draw_networks": "Drawing the figures",
+    "write_tables": "Writing the tables",
+    "write_report": "Writing the report",
+}
+_FITTING = {"fetch_inputs", "load_dataset", "fit_network", "refit_subsamples", "gather_subsamples"}
+_THREADED = {"fit_network", "test_differences", "scan_gene_sets"}
+_PRELOADED = ("mglasso.inference.differences", "mglasso.presentation.report")
+
+
+def run_job(request: dict[str, Any], folder: Path, inputs: Sequence[Path]) -> None:
+    """Run one step, and put its files and its manifest into its folder.
+
+    Parameters
+    ----------
+    request : dict
+        From `Plan.request`.
+    folder : Path
+        The job's results folder.
+    inputs : sequence of Path
+        The archives that it may read.
+    """
+    step, settings = request["step"], request["settings"]
+    function = getattr(steps, step, None) or getattr(simulations, step)
+    facts = {"digest": request["digest"], "settings": without_credentials(settings)}
+    with manifests.staged(folder, request["job"], facts) as staging:
+        function(steps.Saved(inputs), paths.ResultPaths(staging), **settings, **request["context"])
+    if request["keep"]:
+        scan = settings.get("entry", {}).get("scan") if step == "write_scan_report" else None
+        sets = plan.top_sets(paths.Folder(folder).archive("gene_sets"), scan["top"]) if scan else {}
+        manifests.prune(folder, request["keep"], sets)
+
+
+def run_plan(jobs: Plan, name: str, out: Path, cores: int) -> None:
+    """Run a data set's jobs without Snakemake, and replace the results in `out` once all are done.
+
+    Parameters
+    ----------
+    jobs : Plan
+        A plan that holds the data set.
+    name : str
+        The data set's name in it.
+    out : Path
+        The results folder.
+    cores : int
+        How many processes may work at once.
+    """
+    *first, last = jobs.jobs(name).values()
+    names = [file for job in (*first, last) for file in job.writes]
+    # The workers come last, so that they have ended before anything is moved or removed.
+    with (
+        manifests.staged_run(out, names) as staging,
+        _Workers(jobs, staging, name, cores) as workers,
+    ):
+        sets = []
+        if "scan" in jobs.datasets[name]:
+            workers.run(first)
+            sets = jobs.top_sets(name, staging)
+            first = [job for folder in sets for job in jobs.jobs(folder).values()]
+        workers.run([*first, last])
+        for folder in [name, *sets]:
+            kept = [job.name for job in jobs.jobs(folder).values() if not job.part]
+            tops = [Path(part).relative_to(name).as_posix() for part in sets]
+            manifests.prune(workers.place(folder), kept, tops)
+
+
+def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str]) -> None:
+    """Check the findings in one finished folder against the data set of another.
+
+    Parameters
+    ----------
+    first, second, out : Path
+        The two results folders, and the folder for the tables.
+    groups : dict
+        Each group's name in the second, where the names differ.
+    """
+    ours, theirs = paths.ResultPaths(first), paths.ResultPaths(second)
+    for file in (ours.dataset, ours.network, theirs.dataset):
+        if not file.exists():
+            raise InputError(
+                f"{file} is missing. Name the folder of a finished analysis, which for a scan is "
+                "one of those under sets/."
+            )
+    if checksum(ours.dataset) == checksum(theirs.dataset):
+        raise InputError(f"{first} and {second} hold the same data. Name another cohort's results.")
+    saved = steps.Saved(
+        filter(Path.exists, [ours.dataset, ours.network, ours.archive("differences")])
+    )
+    saved.path["cohort"] = theirs.dataset
+    facts = {"settings": {"validate_in": str(second), "validate_groups": groups}}
+    with manifests.locked(out), manifests.staged(out, "validate_findings", facts) as staging:
+        steps.validate_findings(saved, paths.ResultPaths(staging), groups)
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which under a scheduler are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Workers:
+    """Processes that run jobs as soon as their inputs are there.
+
+    The first loads and fits while the second imports the libraries that test and draw, and each
+    keeps to its kind of job where it can, since starting those libraries is most of a small run.
+    The main process only waits, so Ctrl-C stops a run at once, even inside compiled code.
+    """
+
+    def __init__(self, jobs: Plan, root: Path, name: str, cores: int) -> None:
+        self.plan, self.root, self.name, self.cores = jobs, root, name, cores
+        self.processes: dict[Any, Any] = {}  # by the connection to each
+        self.done: set[Job] = set()
+        self.announced: set[tuple[str, str]] = set()
+        self.free_megabytes = free_memory() / 1e6
+
+    def __enter__(self) -> Self:
+        import_module("pandas")  # once for all
+        for preloaded in [(), _PRELOADED][: self.cores]:
+            self._start(preloaded)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for process in self.processes.values():
+            process.kill()
+            process.join()
+
+    def place(self, path: str | Path) -> Path:
+        return self.root / Path(path).relative_to(self.name)
+
+    def run(self, jobs: Iterable[Job]) -> None:
+        from tqdm import tqdm
+
+        waiting, running = list(jobs), dict[Any, Job]()
+        tqdm.monitor_interval = 0  # a thread would make forking unsafe
+        style = "  {n} of {total} jobs, {elapsed} {bar:20}"
+        with tqdm(total=len(waiting), delay=3, miniters=0, leave=False, bar_format=style) as bar:
+            while waiting or running:
+                while choice := self._choose(waiting, running):
+                    connection, job = choice
+                    waiting.remove(job)
+                    running[connection] = job
+                    self._send(connection, job, bar)
+                finished = wait(list(running), timeout=1)
+                for connection in finished:
+                    self._receive(connection)
+                    self.done.add(running.pop(connection))
+                bar.update(len(finished))
+
+    def _choose(self, waiting: list[Job], running: dict[Any, Job]) -> tuple[Any, Job] | None:
+        ready = [job for job in waiting if self.done.issuperset(job.after)]
+        if not ready or len(running) == self.cores:
+            return None
+        if (
+            running
+            and sum(map(self._megabytes, [*running.values(), ready[0]])) > self.free_megabytes
+        ):
+            return None
+        idle = [connection for connection in self.processes if connection not in running]
+        fitter = next(iter(self.processes))
+        pairs = [(connection, job) for connection in idle for job in ready]
+        suited = [pair for pair in pairs if (pair[0] is fitter) == (pair[1].step in _FITTING)]
+        return (suited or pairs or [(self._start(()), ready[0])])[0]
+
+    def _inputs(self, job: Job) -> list[Path]:
+        return [self.place(file) for file in job.inputs]
+
+    def _megabytes(self, job: Job) -> float:
+        fitted = any(file.name == "network.npz" for file in [*job.inputs, *job.writes])
+        return resources.fit_megabytes(None, self._inputs(job)) if fitted else 0
+
+    def _start(self, preloaded: Sequence[str]) -> Any:
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        ours, theirs = context.Pipe()
+        self.processes[ours] = context.Process(target=_work, args=(theirs, preloaded), daemon=True)
+        self.processes[ours].start()
+        theirs.close()
+        return ours
+
+    def _send(self, connection: Any, job: Job, bar: Any) -> None:
+        if job.step in _STAGES and (job.folder, job.step) not in self.announced:
+            self.announced.add((job.folder, job.step))
+            place = "" if job.folder == self.name else f"{Path(job.folder).name}: "
+            bar.clear()
+            print(place + _STAGES[job.step], file=sys.stderr)
+        inputs = self._inputs(job)
+        threads = resources.fit_threads(None, inputs) if job.step in _THREADED else 1
+        request = self.plan.request(job) | {"keep": None}
+        connection.send((min(threads, self.cores), request, self.place(job.folder), inputs))
+
+    def _receive(self, connection: Any) -> None:
+        try:
+            error = connection.recv()
+        except EOFError:
+            raise MemoryError("The system ended one of the run's processes.") from None
+        if error:
+            raise error
+
+
+def _work(connection: Any, preloaded: Sequence[str]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    logging.basicConfig(format="  %(message)s")
+    logger.setLevel(logging.INFO)
+    gc.set_threshold(
+        100_000
+    )  # searching the libraries for garbage as they load is a fifth of a job
+    for module in preloaded:
+        import_module(module)
+    with suppress(EOFError):
+        while True:
+            threads, *job = connection.recv()
+            os.environ["OPENBLAS_NUM_THREADS"] = str(threads)  # for a library not yet loaded
+            try:
+                with threadpool_limits(threads):
+                    run_job(*job)
+            except (InputError, OSError, MemoryError) as error:
+                connection.send(error)
+            except Exception:
+                connection.send(RuntimeError(f"This is a bug.\n{traceback.format_exc()}"))
+            else:
+                connection.send(None)
+
+
+def _end_with_parent() -> None:
+    parent: Any = multiprocessing.parent_process()
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,365 @@
+"""The order of the steps: which jobs a config asks for, and what each one follows and writes.
+
+The Snakemake rules take their inputs from here, and the command line runs the same jobs itself.
+Snakemake imports this module at every start, so it is light.
+"""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from mglasso import __version__
+from mglasso.files import load_archive
+from mglasso.pipeline import paths
+from mglasso.pipeline.project import checksum_of, locate
+from mglasso.sources.inputs import download_settings, named_paths
+
+Entry = dict[str, Any]
+Study = dict[str, Any]  # the config's `simulations`
+
+ANALYSIS_KEYS = (
+    *("fit", "subsampling", "differences", "figures", "matrices", "paper"),
+    *("known_interactions", "known_weight", "validate_in", "validate_groups"),
+)
+_DEFAULT_REPLICATIONS = 100
+SET_FOLDER = rf"{paths.SETS}/\d+-\w*"
+_FILE_KEYS = ("paper", "known_interactions")
+_LEAST_BATCH = 50
+_MOST_BATCHES = 20
+_LOGIN = re.compile(r"://[^/\s\"]*@")
+_FILE = paths.ResultPaths()
+_VALIDATION = [
+    _FILE.archive("validation"),
+    *(_FILE.table(f"validation{part}") for part in ("", "_edges", "_pairs", "_nodes")),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One run of a function of `steps` or `simulations`.
+
+    Parameters
+    ----------
+    folder, step, part : str
+        The folder under results/ that it writes to, the function, and which batch it is, if any.
+    settings : dict
+        The function's arguments.
+    after : sequence of Job
+        The jobs whose archives it reads.
+    writes : sequence of Path
+        Its outputs, relative to its folder.
+    reads : sequence of dict
+        The parts of the config that name the user's files that it reads.
+    context : dict
+        Further arguments, which never change a result.
+    basis : object
+        Whatever else its results depend on, such as the checksums of those files.
+    """
+
+    folder: str
+    step: str
+    settings: dict[str, Any]
+    after: Sequence["Job"]
+    writes: Sequence[Path]
+    part: str = ""
+    reads: Sequence[Entry] = ()
+    context: dict[str, Any] = field(default_factory=dict)
+    basis: Any = None
+
+    @property
+    def name(self) -> str:
+        return "-".join(filter(None, [self.step, self.part]))
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The archives of the jobs that it follows, relative to results/."""
+        files = [(job.folder, file) for job in self.after for file in job.writes]
+        return [folder / file for folder, file in files if file.parts[0] == paths.ARCHIVES]
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with anything that this job or an earlier one depends on, but a password."""
+        earlier = [job.digest for job in self.after]
+        facts = json.dumps([__version__, self.name, self.settings, self.basis, earlier])
+        return hashlib.sha256(_LOGIN.sub("://", facts).encode()).hexdigest()
+
+
+@dataclass
+class Plan:
+    """The jobs of a checked config.
+
+    Parameters
+    ----------
+    datasets, studies : dict
+        Each data set's entry and each simulation study's settings, by name.
+    downloads : str
+        The folder for downloads.
+    batch_size : int, optional
+        Replications in one job.
+    checksums : callable, optional
+        Gives the checksums of the user's files that a part of the config names.
+    """
+
+    datasets: Mapping[str, Entry]
+    studies: Mapping[str, Study] = field(default_factory=dict)
+    downloads: str = "downloads"
+    batch_size: int | None = None
+    checksums: Callable[[Entry], list[str]] = lambda settings: []
+    _planned: dict[str, dict[str, Job]] = field(default_factory=dict, init=False)
+
+    def jobs(self, folder: str) -> dict[str, Job]:
+        """A folder's jobs by name, each after those that it needs."""
+        if folder not in self._planned:
+            self._planned[folder] = {job.name: job for job in self._jobs(folder)}
+        return self._planned[folder]
+
+    def results(self, folder: str) -> list[Path]:
+        """Everything that a user gets in a folder, relative to results/."""
+        files = [file for job in self.jobs(folder).values() for file in job.writes]
+        return [folder / file for file in files if file.parts[0] != paths.ARCHIVES]
+
+    def top_sets(self, name: str, folder: Path) -> list[str]:
+        """The folders of the top sets of the scan that has finished in `folder`."""
+        ranking = paths.Folder(folder).archive("gene_sets")
+        return [f"{name}/{part}" for part in top_sets(ranking, self.datasets[name]["scan"]["top"])]
+
+    def request(self, job: Job) -> dict[str, Any]:
+        """What `jobs.run_job` needs to know. A folder's last job also clears away the others."""
+        names = list(self.jobs(job.folder))
+        facts = {"step": job.step, "job": job.name, "digest": job.digest, "settings": job.settings}
+        return facts | {"context": job.context, "keep": names if job.name == names[-1] else None}
+
+    def _jobs(self, folder: str) -> Iterator[Job]:
+        if folder in self.studies:
+            return self._simulations(folder, self.studies[folder])
+        if folder in self.datasets:
+            return self._dataset(folder, self.datasets[folder])
+        if folder == "demo":
+            return self._demo()
+        return self._gene_set(folder)
+
+    def _dataset(self, name: str, entry: Entry) -> Iterator[Job]:
+        source = source_of(entry)
+        yield from (fetch := self._fetch(name))
+        yield (load := self._load(name, "load_dataset", {"source": source}, fetch, _FILE.dataset))
+        scan, top = [], None
+        if "scan" in entry:
+            top, seed = entry["scan"]["top"], entry["scan"]["seed"]
+            writes = [_FILE.table("gene_sets"), _FILE.archive("gene_sets")]
+            scan = [Job(name, "scan_gene_sets", {"seed": seed}, [load], writes)]
+            yield from scan
+        second = []
+        if other := entry.get("validate_in"):
+            settings = {"source": source_of(self.datasets[other]), "top": top}
+            after = [*self._fetch(other), load, *scan]
+            second = [self._load(name, "load_cohort", settings, after, _FILE.archive("cohort"))]
+            yield from second
+        if not scan:
+            yield from self._analysis(name, name, entry, load, second)
+            return
+        # The top sets are not known yet, but their reports depend on what any one of them does.
+        *_, report = self._analysis(name, name, entry, scan[0], second)
+        writes = [_FILE.report, _FILE.provenance]
+        settings = {"title": name, "entry": entry}
+        yield Job(name, "write_scan_report", settings, [load, *scan], writes, basis=report.digest)
+
+    def _fetch(self, name: str) -> list[Job]:
+        source = download_settings(source_of(self.datasets[name]))
+        job = self._load(name, "fetch_inputs", {"source": source}, [], _FILE.downloads)
+        return [job] if source else []
+
+    def _load(self, name: str, step: str, settings: Entry, after: list[Job], file: Path) -> Job:
+        source, context = settings["source"], {"downloads": self.downloads}
+        return Job(
+            name, step, settings, after, [file], "", [source], context, self.checksums(source)
+        )
+
+    def _gene_set(self, folder: str) -> Iterator[Job]:
+        name, _, part = folder.split("/")
+        scan = self.jobs(name)
+        after = [scan["load_dataset"], scan["scan_gene_sets"]]
+        settings = {"rank": int(part.partition("-")[0])}
+        writes = [_FILE.dataset, _FILE.archive("gene_set")]
+        yield (load := Job(folder, "select_gene_set", settings, after, writes))
+        second = [scan["load_cohort"]] if "load_cohort" in scan else []
+        yield from self._analysis(folder, name, self.datasets[name], load, second)
+
+    def _analysis(
+        self, folder: str, title: str, entry: Entry, load: Job, second: list[Job]
+    ) -> Iterator[Job]:
+        """From a data set to its report."""
+
+        def job(step: str, settings: Entry, after: list[Job], *writes: Path, **more: Any) -> Job:
+            reads = [{key: settings[key]} for key in _FILE_KEYS if key in settings]
+            basis = [more.pop("code", None), *map(self.checksums, reads)]
+            return Job(
+                folder, step, settings, [load, *after], writes, reads=reads, basis=basis, **more
+            )
+
+        def given(*keys: str) -> Entry:
+            return {key: entry[key] for key in keys if key in entry}
+
+        table, figure, archive = _FILE.table, _FILE.figure, _FILE.archive
+        subsampling = entry["subsampling"]
+        draws = draws_of(subsampling or {})
+        known = given("known_interactions", "known_weight")
+        yield (
+            fit := job(
+                "fit_network",
+                {"fit": entry["fit"], **(known if known.get("known_weight", 1) != 1 else {})},
+                [],
+                *(_FILE.network, archive("modules")),
+                code=checksum_of("solver", "estimation"),
+                context={"sizes": draws["sizes"]},
+            )
+        )
+
+        tests = []
+        if entry["differences"]:
+            writes = [archive("differences"), *map(table, ("pairs", "contrasts", "modules"))]
+            writes.append(archive("module_tests"))
+            tests = [job("test_differences", entry["differences"], [fit], *writes)]
+            yield from tests
+
+        writes = [archive("layout"), _FILE.group_figures, *figure("shared_network")]
+        writes += figure("tuning")
+        yield (drawn := job("draw_networks", entry["figures"], [fit, *tests], *writes))
+
+        gathered, paper = [], given("paper") if subsampling else {}
+        if subsampling:
+            refits = [
+                job("refit_subsamples", draws | span, [fit], _FILE.batch(part), part=part)
+                for part, span in batches(replications_of(entry), self.batch_size).items()
+            ]
+            writes = [*map(table, ("subsampling", "replications"))]
+            writes += map(archive, ("recovery", "frequencies", "example"))
+            gathered = [job("gather_subsamples", draws, [fit, *refits], *writes)]
+            writes = [*figure("subsample_network"), *figure("recovery")]
+            yield from (*refits, *gathered)
+            yield job("draw_recovery", paper, [fit, *tests, drawn, *gathered], *writes)
+            if paper:
+                yield job("compare_with_paper", paper, [fit, *gathered], table("paper_table"))
+
+        validated = []
+        if second:
+            settings = given("validate_groups")
+            validated = [job("validate_findings", settings, [fit, *tests, *second], *_VALIDATION)]
+            yield from validated
+
+        evidence = [fit, *tests, *gathered, *validated]
+        writes = [
+            table("edges"),
+            table("nodes"),
+            _FILE.summary,
+            _FILE.matrices,
+            archive("findings"),
+        ]
+        settings = known | given("matrices", "validate_in")
+        yield (tables := job("write_tables", settings, evidence, *writes))
+
+        settings = {"title": title, "entry": entry, **paper}
+        writes = [_FILE.report, _FILE.graphml, _FILE.provenance]
+        yield job("write_report", settings, [*evidence, drawn, tables], *writes)
+
+    def _simulations(self, name: str, study: Study) -> Iterator[Job]:
+        table, figure, archive = _FILE.table, _FILE.figure, _FILE.archive
+        seed, families = {"seed": study["seed"]}, study["families"]
+        cases = [*product(families, study["variables"]), ("heterogeneous", 25)]
+        code = checksum_of("solver", "estimation")
+        paper = {"paper": locate("resources/tables4to8_paper.tsv")}
+
+        simulated = []
+        spans = batches(study["replications"], self.batch_size)
+        for (family, p), (batch, span) in product(cases, spans.items()):
+            sizes = study["heterogeneous_sizes" if family == "heterogeneous" else "sample_sizes"]
+            settings = {"family": family, "p": p, "sample_sizes": sorted(sizes)} | seed | span
+            part = f"{family}-{p}-{batch}"
+            simulated.append(
+                Job(name, "simulate", settings, [], [_FILE.batch(part)], part, basis=code)
+            )
+        writes = [archive("summary"), *map(table, paths.STUDY_TABLES + paths.PAPER_TABLES)]
+        summary = Job(
+            name,
+            "gather_simulations",
+            paper,
+            simulated,
+            writes,
+            "",
+            [paper],
+            {},
+            self.checksums(paper),
+        )
+        yield from (*simulated, summary)
+
+        solvers = []
+        for family in families:
+            case = {"family": family, "p": min(study["variables"])} | seed
+            settings, writes = case | {"plan": study["solvers"]}, [archive(f"solvers-{family}")]
+            solvers.append(Job(name, "compare_solvers", settings, [], writes, family, basis=code))
+            writes = [file for kind in paths.FAMILY_FIGURES for file in figure(f"{family}_{kind}")]
+            yield solvers[-1]
+            yield Job(name, "draw_family", case, [summary, solvers[-1]], writes, family)
+        yield Job(name, "gather_solvers", {}, solvers, [table("solvers"), table("lagrangians")])
+        yield Job(name, "tabulate_theory", {"cases": cases} | seed, [], [table("theory")])
+        writes = [file for stem in paths.STUDY_FIGURES for file in figure(stem)]
+        yield Job(name, "draw_study", paper, [summary], writes, "", [paper], basis=families)
+
+    def _demo(self) -> Iterator[Job]:
+        files = paths.DemoPaths()
+        yield Job("demo", "generate_demo_inputs", {}, [], files.inputs)
+        fits = [self.jobs(name)["fit_network"] for name in ("demo_series", "demo_corpus")]
+        yield Job("demo", "score_demo", {}, fits, [files.scores])
+
+
+def source_of(entry: Entry) -> Entry:
+    """The part of an entry that decides its samples, variables and values."""
+    source = {key: value for key, value in entry.items() if key not in ANALYSIS_KEYS}
+    if "scan" in source:
+        source["scan"] = {k: v for k, v in source["scan"].items() if k not in ("top", "seed")}
+    # A comparison with the paper keeps every sample, as the paper did.
+    return {"screen_samples": False} | source if "paper" in entry else source
+
+
+def named_files(settings: Entry) -> list[Path]:
+    """The user's files and folders that a part of the config names."""
+    others = [Path(settings[key]).expanduser() for key in _FILE_KEYS if key in settings]
+    return list(dict.fromkeys([*named_paths(settings), *others]))
+
+
+def replications_of(entry: Entry) -> int:
+    """How many subsamples an entry draws at the size nearest half."""
+    return (entry["subsampling"] or {}).get("replications", _DEFAULT_REPLICATIONS)
+
+
+def draws_of(subsampling: Entry) -> Entry:
+    """The settings that decide which samples are drawn. By default few are, except at one half."""
+    return {
+        "sizes": subsampling.get("sizes", subsampling.get("fractions")),
+        "seed": subsampling.get("seed"),
+        "thinned": "replications" not in subsampling,
+    }
+
+
+def batches(replications: int, size: int | None = None) -> dict[str, dict[str, int]]:
+    """Split the replications into jobs: by default few, each large enough to repay its start."""
+    size = size or max(_LEAST_BATCH, math.ceil(replications / _MOST_BATCHES))
+    spans = [(start, min(start + size, replications)) for start in range(0, replications, size)]
+    return {f"{start}-{stop}": {"start": start, "stop": stop} for start, stop in spans}
+
+
+def top_sets(archive: Path, count: int) -> dict[str, str]:
+    """The subfolder and the name of each top set of a scan that could be tested."""
+    ranking = load_archive(archive)[0]["table"]
+    rows = zip(ranking["gene_set"], ranking["p_value"], strict=True)
+    tested = [name for name, p_value in rows if not math.isnan(p_value)]
+    return {
+        f"{paths.SETS}/{rank}-{'_'.join(re.findall('[A-Za-z0-9]+', name))[:40]}": name
+        for rank, name in enumerate(tested[:count], 1)
+    }
