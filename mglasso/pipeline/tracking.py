@@ -68,7 +68,7 @@ def checksums(files: list[Path]) -> list[str]:
     states = [(str(f), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for f in files for s in [f.stat()]]
     saved = _CACHE / "checksums" / hashlib.sha256(json.dumps(states).encode()).hexdigest()
     if files and not saved.exists():
-        write_text(saved, "\n".join(f"{checksum(file)} {ascii(str(file))}" for file in files))
+        write_text(saved, "\n".join(f"{checksum(file)} {str(file)!a}" for file in files))
     return saved.read_text(encoding="utf-8").splitlines() if files else []
 
 

@@ -1,13 +1,16 @@
+import json
 import re
+import signal
+import subprocess
 import sys
+import time
 
 import pandas as pd
 import pytest
 
+from mglasso import cli
 from mglasso.cli import main
-from mglasso.errors import InputError
-from mglasso.pipeline.delivery import delivery
-from mglasso.pipeline.loading import load
+from mglasso.pipeline.config import check_entry
 from tests.workflow.projects import SMALL, dead_links, read_table, run, tables_in, write_chain_table
 
 MGLASSO = [sys.executable, "-m", "mglasso"]
@@ -21,14 +24,14 @@ def table(tmp_path):
 
 def visible_files(folder):
     paths = [path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()]
-    return {path for path in paths if "batches" not in path.parts}
+    return {path for path in paths if not re.search("batches|refit_subsamples", str(path))}
 
 
 def test_help_imports_no_library_that_takes_time():
     printed = run([sys.executable, "-X", "importtime", *MGLASSO[1:], "fit", "--help"])
     imported = {line.split("|")[-1].strip() for line in printed.splitlines()}
     assert "argparse" in imported
-    assert not imported & {"numpy", "pandas", "numba", "sklearn", "snakemake", "yaml"}
+    assert not imported & {"numpy", "pandas", "numba", "sklearn", "snakemake", "jsonschema"}
 
 
 def test_fit_writes_what_the_workflow_writes(finished, tmp_path):
@@ -45,6 +48,47 @@ def test_fit_passes_its_options_on(table, tmp_path):
     edges = read_table(out / "edges.tsv")
     assert len(edges) == 6 * 5 / 2
     assert not {"q_value", "selection_frequency"} & set(edges)
+
+
+@pytest.mark.parametrize(
+    ("options", "keys"),
+    [
+        ("--kegg hsa05224 --only a.txt", {"genes": {"kegg": "hsa05224", "only": "a.txt"}}),
+        ("--genes TP53 7157 --first 9", {"genes": {"list": ["TP53", "7157"], "first": 9}}),
+        ("--annotation GPL96 --no-counts", {"annotation": "GPL96", "counts": False}),
+        ("--annotation false --log2", {"annotation": False, "log2": True}),
+        ("--keep sex=F age=1 --keep sex=a=b", {"keep": {"sex": ["F", "a=b"], "age": ["1"]}}),
+        ("--missing-values 0 -999", {"missing_values": [0, -999]}),
+        ("--missing-values", {"missing_values": []}),
+        ("--detection-limit lowest", {"detection_limit": "lowest"}),
+        ("--groups 1 --worksheet 2020", {"groups": ["1"], "worksheet": "2020"}),
+        ("--penalty fused --no-refit", {"fit": {"penalty": "fused", "refit": False}}),
+        ("--seed 3", {"seed": 3, "fit": {"seed": 3}, "subsampling": {"seed": 3}}),
+    ],
+    ids=str,
+)
+def test_an_option_is_the_config_key_of_its_name(options, keys):
+    arguments = ["fit", "t.csv", "--group", "g", "--out", "out", *options.split()]
+    entry = check_entry(cli._entry(cli._parser(arguments).parse_args(arguments)))
+    assert {key: entry[key] for key in keys} == keys
+
+
+def test_known_interactions_are_marked_and_change_the_fit_only_if_weighted(table, tmp_path):
+    def fit(*options):
+        known = ["--known-interactions", str(tmp_path / "known.tsv"), "--c1", "3", "--c2", "1"]
+        common = ["--group", "group", "--out", str(tmp_path / "out"), "--replications", "0"]
+        assert main(["fit", table, *common, *known, *options]) == 0
+        summary = json.loads((tmp_path / "out/summary.json").read_bytes())
+        edges = read_table(tmp_path / "out/edges.tsv").set_index(["source", "target"])
+        return edges, summary["known_interactions"]
+
+    (tmp_path / "known.tsv").write_text("a\tb\nv1\tv0\nv3\tv4\n")
+    (plain, enrichment), (favoured, untested) = fit(), fit("--known-weight", "0.2")
+    known = [("v0", "v1"), ("v3", "v4")]
+    assert list(plain.index[plain.known]) == known
+    assert (favoured.theta[known].abs() > 1.2 * plain.theta[known].abs()).all()
+    assert enrichment["p_value"] < 0.2
+    assert untested["p_value"] is None
 
 
 @pytest.mark.parametrize(
@@ -70,11 +114,15 @@ def test_out_must_be_a_folder(table, capsys):
     assert "is a file" in capsys.readouterr().err
 
 
-def test_what_is_dropped_is_reported_by_name(table, tmp_path, caplog):
+def test_what_is_dropped_is_reported_by_name(table, tmp_path):
     pd.read_csv(table).assign(flat=1).to_csv(table, index=False)
-    source = {"table": table, "group_by": "group"}
-    load(dataset=tmp_path / "dataset.npz", source=source, downloads=str(tmp_path))
-    assert re.search(r"Dropped 1 variable \(.+\): flat", caplog.text)
+    options = ["--group", "group", "--out", tmp_path / "out", "--replications", 0]
+    assert re.search(r"Dropped 1 variable \(.+\): flat", run([*MGLASSO, "fit", table, *options]))
+
+
+def test_inspect_writes_any_name_whatever_the_locale(table):
+    pd.read_csv(table).replace({"healthy": "TGF-β"}).to_csv(table, index=False)
+    assert "TGF-β" in run([*MGLASSO, "inspect", table], env={"PYTHONIOENCODING": "cp1252"})
 
 
 def test_inspect_lists_the_groups(table, capsys):
@@ -95,32 +143,41 @@ def test_a_new_project_has_the_manual_with_no_dead_link(tmp_path):
     assert dead_links(tmp_path.rglob("*.md")) == []
 
 
-def deliver(out, files, fails=False):
-    with delivery(out) as folder:
-        for name, text in files.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_text(text)
-        if fails:
-            raise KeyboardInterrupt
+def fit(table, out, *options):
+    return main(["fit", table, "--group", "group", "--out", str(out), *options])
 
 
-def contents(folder):
-    return {str(path): (folder / path).read_text() for path in visible_files(folder)}
+def test_new_results_replace_old_ones_whole_and_spare_the_users_files(table, tmp_path, capsys):
+    out = tmp_path / "out"
+    assert fit(table, out, "--replications", "2", "--test-differences") == 0
+    mine = [out / "figures/groups/poster.png", out / "figures/recovery.png"]
+    for file in mine:
+        file.write_text("mine")
+    before = tables_in(out)
+    assert fit(table, out, "--replications", "2") == 1
+    assert "figures/recovery.png" in capsys.readouterr().err
+    assert fit(table, out, "--replications", "0", "--groups", "absent", "healthy") == 1
+    assert tables_in(out) == before
+
+    assert fit(table, out, "--replications", "0") == 0
+    assert {name for name in tables_in(out) if "/" not in name} == {"edges.tsv", "nodes.tsv"}
+    assert [file.read_text() for file in mine] == ["mine", "mine"]
 
 
-def test_new_results_replace_old_ones_whole_and_spare_the_users_files(tmp_path):
-    deliver(tmp_path, {"edges.tsv": "old", "figures/recovery.png": "old"})
-    (tmp_path / "figures/poster.png").write_text("mine")
-    before = contents(tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        deliver(tmp_path, {"edges.tsv": "half"}, fails=True)
-    assert contents(tmp_path) == before
-    deliver(tmp_path, {"edges.tsv": "new"})
-    assert contents(tmp_path) == {"edges.tsv": "new", "figures/poster.png": "mine"}
-
-
-def test_a_users_file_with_the_name_of_a_result_is_not_overwritten(tmp_path):
-    (tmp_path / "edges.tsv").write_text("mine")
-    with pytest.raises(InputError, match=r"edges\.tsv"):
-        deliver(tmp_path, {"edges.tsv": "new"})
-    assert contents(tmp_path) == {"edges.tsv": "mine"}
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_a_running_fit_keeps_others_out_and_leaves_no_trace(table, tmp_path, capsys, ending):
+    out = tmp_path / "out"
+    command = [*MGLASSO, "fit", table, "--group", "group", "--out", out, "--replications", "9999"]
+    with subprocess.Popen([*command, "--cores", "1"], stderr=subprocess.PIPE, text=True) as first:
+        try:
+            while not list(out.glob(".partial.*/archives/dataset.npz")):
+                assert first.poll() is None
+                time.sleep(0.02)
+            assert fit(table, out, "--replications", "0") == 1
+            assert "Another run" in capsys.readouterr().err
+        finally:
+            first.send_signal(ending)
+        assert "Traceback" not in first.stderr.read()  # which ends when its workers have
+    assert first.returncode == (130 if ending == signal.SIGINT else -ending)
+    assert fit(table, out, "--replications", "0") == 0
+    assert [path.name for path in out.rglob(".*")] == []

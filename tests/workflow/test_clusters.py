@@ -2,13 +2,9 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
-from mglasso.dataset import Dataset
-from mglasso.pipeline import costs
 from mglasso.pipeline.project import ROOT
 from tests.workflow.projects import SNAKEMAKE, Project, run, tables_in
 
@@ -127,21 +123,3 @@ def test_an_sge_job_in_error_is_deleted_before_it_fails(tmp_path, state, qdel_co
     qdel = f'echo "deleted job $1" | tee deleted; exit {qdel_code}'
     assert status_given(tmp_path, "sge", qstat=qstat, qdel=qdel) == status
     assert (tmp_path / "deleted").exists() == (state == "Eqw")
-
-
-def test_requests_grow_with_the_data_and_double_on_a_retry(tmp_path):
-    def inputs(variables):
-        names = [f"v{i}" for i in range(variables)]
-        path = tmp_path / f"{variables}.npz"
-        Dataset(np.zeros((2, variables)), ["a", "b"], names, ["A", "B"], np.arange(2)).save(path)
-        return SimpleNamespace(dataset=str(path))
-
-    small, large = inputs(50), inputs(10_000)
-    requests = costs.needs(megabytes=costs.fit_megabytes, minutes=costs.fit_minutes)
-    for request in requests.values():
-        assert request(None, large, 1) > 5 * request(None, small, 1)
-        assert request(None, large, 2) == pytest.approx(2 * request(None, large, 1), abs=1)
-    assert requests["mem_mb"](None, large, 1) > 8 * 1600  # eight (L, p, p) arrays
-    assert costs.needs(minutes=1e6)["runtime"](None, None, 1) == 24 * 60
-    assert costs.threads_for(small.dataset) == 1
-    assert costs.threads_for(large.dataset) >= 8

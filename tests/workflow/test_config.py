@@ -1,13 +1,15 @@
+import json
 import re
 
+import numpy as np
 import pytest
 import yaml
 
+from mglasso.dataset import Dataset
 from mglasso.errors import InputError
-from mglasso.pipeline import planning, receipts
-from mglasso.pipeline.config import check_config
+from mglasso.pipeline import plan, resources, tracking
+from mglasso.pipeline.config import check_config, check_yaml, entry_schema
 from mglasso.pipeline.project import ROOT
-from mglasso.pipeline.yaml_checks import check_yaml
 from tests.workflow.projects import Project
 
 ENTRY = {"table": "t.csv", "group_by": "g"}
@@ -29,6 +31,11 @@ def checked(text):
         ("subsampling: {sizes: [50], fractions: [0.5]}", ["sizes or fractions"]),
         ("subsampling: {fractions: [50]}", ["between 0 and 1"]),
         ("subsampling: 100", ["or false"]),
+        ("subsampling: {sizes: [4]}", ["at least 8"]),
+        ("validate_in: mine", ["another data set"]),
+        ("known_weight: 0.5", ["without known_interactions"]),
+        ("scan: {top: 2}", ["one of gmt and kegg"]),
+        ("{scan: {kegg: hsa}, genes: {first: 5}}", ["remove genes"]),
         ("geo: GSE1", ["exactly one of geo, table, corpus"]),
     ],
     ids=str,
@@ -54,7 +61,7 @@ def test_yaml_is_read_as_it_was_meant():
 
 def test_true_and_null_mean_the_defaults():
     assert checked("{subsampling: true, differences: null, fit: null}") == checked("{}")
-    assert checked("{}")["subsampling"] == {"replications": 100, "seed": 0}
+    assert checked("{}")["subsampling"] == {"seed": 0}
 
 
 def test_a_misspelt_key_stops_the_workflow_before_any_job(tmp_path):
@@ -85,27 +92,55 @@ def test_the_reference_explains_every_key_of_the_workflow():
             yield from keys(schema["additionalProperties"])
 
     schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_bytes())
+    every = {*keys(schema), *keys(entry_schema())} - {"field", "pattern"}
     reference = (ROOT / "config/README.md").read_text(encoding="utf-8")
-    assert [key for key in keys(schema) if not re.search(rf"`(\w+: )?{key}[`:]", reference)] == []
+    assert [key for key in every if not re.search(rf"`(\w+: )?{key}[`:]", reference)] == []
 
 
 @pytest.mark.parametrize(("total", "size"), [(2, None), (100, None), (10_001, None), (10, 3)])
 def test_batches_hold_each_replication_once(total, size):
-    assert [r for batch in planning.batches(total, size) for r in batch] == list(range(total))
+    spans = plan.batches(total, size).values()
+    assert [r for span in spans for r in range(span["start"], span["stop"])] == list(range(total))
 
 
-def test_a_receipt_shows_a_download_that_was_replaced_or_deleted(tmp_path):
-    download, receipt = tmp_path / "download", tmp_path / "receipt"
+def test_a_download_that_was_replaced_or_deleted_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    download, listing = tmp_path / "download", tmp_path / "downloads.json"
     download.write_text("first")
-    receipts.write(receipt, [download])
-    written = receipts.stamps([receipt])
-    receipts.refresh(receipt)
-    assert receipts.stamps([receipt]) == written
+    listing.write_text(json.dumps({str(download): ""}))
+    tracking.refresh_downloads(listing)
+    written, first = listing.stat().st_mtime_ns, listing.read_text()
+    download.touch()
+    tracking.refresh_downloads(listing)
+    assert listing.stat().st_mtime_ns == written
 
     download.write_text("replaced")
-    receipts.refresh(receipt)
-    assert receipts.read(receipt)[str(download)][0] == len("replaced")
+    tracking.refresh_downloads(listing)
+    assert listing.read_text() != first
 
     download.unlink()
-    receipts.refresh(receipt)
-    assert not receipt.exists()
+    tracking.refresh_downloads(listing)
+    assert not listing.exists()
+
+
+def test_an_entry_with_the_papers_values_keeps_every_sample():
+    assert plan.source_of(checked("paper: p.tsv"))["screen_samples"] is False
+    assert "screen_samples" not in plan.source_of(checked("{}"))
+
+
+def test_requests_grow_with_the_data_and_double_on_a_retry(tmp_path):
+    def inputs(variables):
+        names = [f"v{i}" for i in range(variables)]
+        path = tmp_path / f"{variables}/dataset.npz"
+        Dataset(np.zeros((2, variables)), ["a", "b"], names, ["A", "B"], np.arange(2)).save(path)
+        return [path]
+
+    small, large = inputs(50), inputs(10_000)
+    requests = resources.needs(megabytes=resources.fit_megabytes, minutes=resources.fit_minutes)
+    for request in requests.values():
+        assert request(None, large, 1) > 5 * request(None, small, 1)
+        assert request(None, large, 2) == pytest.approx(2 * request(None, large, 1), abs=1)
+    assert requests["mem_mb"](None, large, 1) > 8 * 1600  # eight (L, p, p) arrays
+    assert resources.needs(minutes=1e6)["runtime"](None, None, 1) == 24 * 60
+    assert resources.fit_threads(None, small) == 1
+    assert resources.fit_threads(None, large) >= 8

@@ -43,7 +43,8 @@ def test_broken_data_sets_leave_the_others_to_finish(finished, copied):
         address = f"http://127.0.0.1:{unused.getsockname()[1]}/pages.txt"
     datasets = {
         "small": SMALL,
-        "offline": {"corpus": [address]},
+        "offline": {"corpus": [address.replace("//", "//me:hunter2@")]},
+        "too_few": SMALL | {"subsampling": {"sizes": [301]}},
         "absent": SMALL | {"table": "absent.csv"},
         "misspelt": SMALL | {"group_by": "gruop"},
     }
@@ -51,8 +52,12 @@ def test_broken_data_sets_leave_the_others_to_finish(finished, copied):
     (copied.results / "small/edges.tsv").unlink()
     printed = copied.snakemake(succeeds=False)
     assert tables_in(copied.results) == tables_in(finished.results)
+    assert "hunter2" not in printed
+    written = [file for file in copied.folder.rglob("*") if file.is_file()]
+    assert [file.name for file in written if b"hunter2" in file.read_bytes()] == ["config.yaml"]
     for name, step, cause in [
         ("offline", "fetch_inputs", address),
+        ("too_few", "fit_network", "at most 300"),
         ("offline", "fetch_inputs", "as downloads/"),
         ("absent", "load_dataset", "absent.csv"),
         ("misspelt", "load_dataset", "gruop"),
@@ -80,7 +85,8 @@ def test_a_killed_run_keeps_its_finished_batches(finished, fresh):
 
     assert "--unlock" in fresh.snakemake(succeeds=False)
     fresh.snakemake("--unlock")
-    fresh.snakemake("results/small/edges.tsv", "results/small/matrices")
+    fresh.snakemake("results/small/edges.tsv")
+    assert not list(fresh.results.rglob("*partial*"))
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
     assert tables_in(fresh.results) == tables_in(finished.results)
 

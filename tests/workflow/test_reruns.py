@@ -1,50 +1,88 @@
-"""A change rebuilds exactly the results that depend on it."""
+"""A change rebuilds exactly the results that depend on it, and harms no file of the user's."""
 
 import os
+import shutil
 
 import pytest
 
 from mglasso.dataset import Dataset
-from tests.workflow.projects import SMALL, Project, tables_in, write_chain_table
+from mglasso.pipeline.config import check_config
+from mglasso.pipeline.plan import Plan
+from tests.workflow.projects import SMALL, Project, read_table, tables_in, write_chain_table
 
-AFTER_BATCHES = {"gather_subsamples", "write_edges", "draw_recovery", "write_report"}
-AFTER_FIT = {
-    *AFTER_BATCHES,
-    *("refit_subsamples", "test_differences", "write_matrices", "draw_networks"),
-}
-EVERYTHING = {*AFTER_FIT, "load_dataset", "fit_network", "record_provenance"}
-
-
-def test_a_moved_project_is_still_finished(copied):
-    assert copied.plan() == {}
+FIGURES = {"draw_networks", "draw_recovery", "write_report"}
+AFTER_BATCHES = {"gather_subsamples", "write_tables", "draw_recovery", "write_report"}
+AFTER_FIT = {*AFTER_BATCHES, *FIGURES, "refit_subsamples", "test_differences"}
+EVERYTHING = {*AFTER_FIT, "load_dataset", "fit_network"}
 
 
-def test_the_simulations_run_by_name_though_the_config_leaves_them_out(copied):
-    assert copied.plan("simulations")["gather_simulations"] == 1
+def digests(entry):
+    jobs = Plan(check_config({"datasets": {"small": entry}})["datasets"]).jobs("small").values()
+    return {(job.step, job.digest) for job in jobs}
 
 
 @pytest.mark.parametrize(
     ("change", "rebuilt"),
     [
-        ({"figures": {"seed": 1}}, {"draw_networks", "draw_recovery", "write_report"}),
-        ({"differences": {"seed": 1}}, {"test_differences", "write_edges", "write_report"}),
-        ({"differences": False}, {"write_edges", "write_report"}),
+        ({"figures": {"seed": 1}}, FIGURES),
+        ({"differences": {"seed": 1}}, {"test_differences", "write_tables", *FIGURES}),
+        ({"differences": False}, {"write_tables", *FIGURES}),
         ({"subsampling": {"replications": 4, "seed": 1}}, {"refit_subsamples", *AFTER_BATCHES}),
+        ({"subsampling": False}, {"write_tables", "write_report"}),
+        ({"known_interactions": "known.tsv"}, {"write_tables", "write_report"}),
+        ({"known_interactions": "known.tsv", "known_weight": 0.5}, {"fit_network", *AFTER_FIT}),
         ({"fit": {"ebic_gamma": 1}}, {"fit_network", *AFTER_FIT}),
         ({"ignore": ["v7"]}, EVERYTHING),
     ],
     ids=str,
 )
-def test_a_changed_setting(copied, change, rebuilt):
-    copied.configure({"small": SMALL | change})
-    assert set(copied.plan()) == {*rebuilt, "record_provenance"}
+def test_a_setting_reaches_only_the_steps_that_depend_on_it(change, rebuilt):
+    assert {step for step, _ in digests(SMALL | change) - digests(SMALL)} == rebuilt
+
+
+@pytest.mark.parametrize("keeps_snakemakes_records", [True, False])
+def test_a_copied_project_reruns_what_changed_and_no_more(copied, keeps_snakemakes_records):
+    if not keeps_snakemakes_records:
+        shutil.rmtree(copied.folder / ".snakemake")
+    copied.configure({"small": SMALL | {"figures": {"seed": 1}}})
+    assert set(copied.plan()) == FIGURES
+    copied.configure({"small": SMALL | {"groups": ["très malade", "healthy"]}})
+    assert set(copied.plan("results/small/edges.tsv")) == EVERYTHING - FIGURES
+    copied.configure({"small": SMALL})
+    assert copied.plan() == {}
 
 
 def test_an_input_replaced_by_an_older_file(copied):
+    shutil.rmtree(copied.folder / ".snakemake")
     table = copied.folder / SMALL["table"]
     write_chain_table(table, seed=1)
     os.utime(table, (0, 0))
     assert set(copied.plan()) == EVERYTHING
+
+
+def test_results_that_no_longer_apply_go_and_the_users_files_stay(copied):
+    folder = copied.results / "small"
+    mine = [folder / name for name in ("notes.txt", "matrices/mine.tsv", "figures/groups/mine.png")]
+    for file in mine:
+        file.write_text("mine")
+    (folder / ".partial.refit_subsamples-0-4").mkdir()
+    groups = {"well": "healthy", "ill": "très malade"}
+    copied.configure({"small": SMALL | {"groups": groups, "subsampling": False}})
+    copied.snakemake()
+    assert "selection_frequency" not in read_table(folder / "edges.tsv")
+    left = " ".join(str(path.relative_to(folder)) for path in folder.rglob("*"))
+    for word in ("subsampl", "replications", "recovery", "batches", "healthy", "partial"):
+        assert word not in left
+    assert [file.read_text() for file in mine] == ["mine"] * 3
+
+    (folder / "figures/recovery.png").write_text("mine")
+    copied.configure({"small": SMALL})
+    assert "figures/recovery.png" in copied.snakemake(succeeds=False)
+    assert (folder / "figures/recovery.png").read_text() == "mine"
+
+
+def test_the_simulations_run_by_name_though_the_config_leaves_them_out(copied):
+    assert copied.plan("simulations")["gather_simulations"] == 1
 
 
 def test_names_from_the_user_are_only_text(tmp_path):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import zipfile
 from dataclasses import replace
 
@@ -9,9 +10,8 @@ import numpy as np
 import pytest
 
 from mglasso.network import Network
-from mglasso.pipeline import project
-from mglasso.pipeline.edges import write_edges
-from mglasso.pipeline.matrices import write_matrices
+from mglasso.pipeline import project, steps
+from mglasso.pipeline.paths import ResultPaths
 from tests.workflow.projects import SMALL, SNAKEMAKE, read_table, run, tables_in
 
 GROUPS = ["healthy", "très malade"]
@@ -25,7 +25,8 @@ def test_the_edges_are_the_true_chain_with_all_their_evidence(finished):
     for group, strength in zip(GROUPS, (0.35, 0.45), strict=True):
         partial = edges[f"partial_correlation_{group}"]
         assert partial.mean() == pytest.approx(-strength, abs=0.05)
-        assert partial.between(edges[f"ci_low_{group}"], edges[f"ci_high_{group}"]).all()
+        link = edges[f"direct_link_{group}"]
+        assert link.between(edges[f"ci_low_{group}"], edges[f"ci_high_{group}"]).all()
     assert edges.selection_frequency.between(0.5, 1).all()
     assert (edges.q_value >= edges.p_value).all()
     assert "warning" not in edges
@@ -62,31 +63,47 @@ def test_provenance_records_the_input_and_the_settings(finished):
     assert record["versions"]["numpy"] == np.__version__
 
 
+def test_the_summary_and_the_variables_agree_with_the_edges(finished):
+    folder = finished.results / "small"
+    summary = json.loads((folder / "summary.json").read_bytes())
+    nodes, pairs = read_table(folder / "nodes.tsv"), read_table(folder / "pairs.tsv")
+    assert list(nodes.degree) == [1, 2, 2, 2, 2, 2, 2, 1]
+    assert summary["edges"] == pairs.is_edge.sum() == 7
+    assert summary["differing"]["variables"] == (nodes.q_value <= 0.05).sum()
+    assert summary["differing"]["pairs"] == (pairs.q_value <= 0.05).sum() > 0
+    assert summary["p_value"] < 0.01
+    assert set(read_table(folder / "modules.tsv").module) == set(nodes.module.dropna())
+
+
+def write_tables(finished, folder, changes, **settings):
+    """The tables of the finished run, from a network with these changes."""
+    done = ResultPaths(finished.results / "small")
+    replace(Network.load(done.network), **changes).save(folder / "network.npz")
+    saved = steps.Saved([done.dataset, folder / "network.npz"])
+    steps.write_tables(saved, ResultPaths(folder), **settings)
+
+
+@pytest.mark.parametrize(("asked", "written"), [(None, False), (True, True)])
+def test_large_matrices_are_written_only_on_request(
+    finished, tmp_path, monkeypatch, asked, written
+):
+    monkeypatch.setattr(steps, "_MOST_MATRIX_VARIABLES", 7)
+    write_tables(finished, tmp_path, {}, matrices=asked)
+    assert (tmp_path / "matrices").exists() == written
+
+
 def test_an_unconverged_fit_is_marked_in_the_tables(finished, tmp_path):
-    archives = finished.results / "small/archives"
-    network = tmp_path / "network.npz"
-    fitted = Network.load(archives / "network.npz")
-    replace(fitted, converged=False, kkt_residual=0.02).save(network)
-    write_matrices(network=network, matrices=tmp_path)
-    write_edges(
-        dataset=archives / "dataset.npz",
-        network=network,
-        edges=tmp_path / "edges.tsv",
-        findings=tmp_path / "findings.npz",
-    )
-    assert len(tables_in(tmp_path)) == 6
-    for path in tmp_path.glob("*.tsv"):
+    write_tables(finished, tmp_path, {"converged": False, "kkt_residual": 0.02})
+    assert len(tables_in(tmp_path)) == 7
+    for path in tmp_path.rglob("*.tsv"):
         assert read_table(path).warning.str.contains("not converge (KKT", regex=False).all()
 
 
-def test_names_in_a_matrix_stay_text(tmp_path):
-    names = ["=1+1", 'a\t"b"', "é"]
-    Network(np.eye(3)[None], ["../up"], names, [10], True, 0.0).save(tmp_path / "network.npz")
-    write_matrices(network=tmp_path / "network.npz", matrices=tmp_path / "out")
-    [omega] = tmp_path.glob("out/omega_*.tsv")
-    table = read_table(omega).set_index("variable")
+def test_names_in_a_matrix_stay_text(finished, tmp_path):
+    names = ["=1+1", 'a\t"b"', *"éfghij"]
+    write_tables(finished, tmp_path, {"variables": names, "groups": ["../up", "b"]})
+    table = read_table(tmp_path / "matrices/omega_1-up.tsv").set_index("variable")
     assert list(table.index) == list(table.columns) == ["'=1+1", *names[1:]]
-    np.testing.assert_array_equal(table, np.eye(3))
 
 
 def test_snakemakes_report_holds_every_result(finished, tmp_path):
@@ -94,6 +111,9 @@ def test_snakemakes_report_holds_every_result(finished, tmp_path):
     reported = {name.split("/")[-1] for name in zipfile.ZipFile(tmp_path / "report.zip").namelist()}
     files = [path for path in (finished.results / "small").rglob("[!.]*") if path.is_file()]
     assert {path.name for path in files if "archives" not in path.parts} <= reported
+    page = zipfile.ZipFile(tmp_path / "report.zip").read("report/report.html").decode()
+    labels = re.findall(r'"Result": "([^"]+)"', page)
+    assert min(labels) == "Analysis report (start here)"
 
 
 def test_another_workflow_can_use_ours_as_a_module(finished, tmp_path):

@@ -26,9 +26,9 @@ rule fit_network:
         RESULT.archive("modules"),
     log:
         "<logs>/{name}/fit_network.log",
-    threads: fit_threads
     conda:
         ENVIRONMENT
+    threads: fit_threads
     resources:
         **needs(megabytes=fit_megabytes, minutes=fit_minutes),
     params:
@@ -51,9 +51,9 @@ rule test_differences:
         RESULT.archive("module_tests"),
     log:
         "<logs>/{name}/test_differences.log",
-    threads: fit_threads
     conda:
         ENVIRONMENT
+    threads: fit_threads
     resources:
         **needs(megabytes=fit_megabytes, minutes=fit_minutes),
     params:

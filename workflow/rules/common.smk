@@ -187,7 +187,9 @@ def variables_in(wildcards):
 def simulation_minutes(wildcards, input):
     """A generous bound: a second for the four fits to one data set at p = 100."""
     sizes = PLAN.jobs(wildcards.study)[f"simulate-{wildcards.part}"].settings["sample_sizes"]
-    return replications_in(wildcards) * len(sizes) * max(1, variables_in(wildcards) / 100) ** 2.5 / 60
+    return (
+        replications_in(wildcards) * len(sizes) * max(1, variables_in(wildcards) / 100) ** 2.5 / 60
+    )
 
 
 def simulated_variables(wildcards):

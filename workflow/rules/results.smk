@@ -7,7 +7,12 @@ rule write_tables:
         shown(RESULT.table("nodes"), "nodes", "Table: variables"),
         shown(RESULT.summary, "summary", "Record: summary"),
         RESULT.archive("findings"),
-        matrices=shown(update(directory(RESULT.matrices)), "matrices", "Matrix: {matrix}", patterns=["{matrix}.tsv"]),
+        matrices=shown(
+            update(directory(RESULT.matrices)),
+            "matrices",
+            "Matrix: {matrix}",
+            patterns=["{matrix}.tsv"],
+        ),
     log:
         "<logs>/{name}/write_tables.log",
     conda:
@@ -51,7 +56,12 @@ rule draw_networks:
     output:
         shown(RESULT.figure("shared_network"), "shared_network", "Figure: shared network"),
         shown(RESULT.figure("tuning"), "tuning", "Figure: tuning"),
-        shown(update(directory(RESULT.group_figures)), "group_network", "Figure: group {group} ({suffix})", patterns=["{group}.{suffix,png|pdf}"]),
+        shown(
+            update(directory(RESULT.group_figures)),
+            "group_network",
+            "Figure: group {group} ({suffix})",
+            patterns=["{group}.{suffix,png|pdf}"],
+        ),
         RESULT.archive("layout"),
     log:
         "<logs>/{name}/draw_networks.log",
@@ -72,7 +82,9 @@ rule draw_recovery:
     input:
         inputs_of("draw_recovery"),
     output:
-        shown(RESULT.figure("subsample_network"), "subsample_network", "Figure: subsample's network"),
+        shown(
+            RESULT.figure("subsample_network"), "subsample_network", "Figure: subsample's network"
+        ),
         shown(RESULT.figure("recovery"), "recovery", "Figure: recovery"),
     log:
         "<logs>/{name}/draw_recovery.log",

@@ -96,7 +96,10 @@ rule tabulate_theory:
     conda:
         ENVIRONMENT
     resources:
-        **needs(megabytes=lambda w, input: max(simulated_variables(w)) ** 2 / 1000, minutes=lambda w, input: 5 * sum((p / 400) ** 4 for p in simulated_variables(w))),
+        **needs(
+            megabytes=lambda w, input: max(simulated_variables(w)) ** 2 / 1000,
+            minutes=lambda w, input: 5 * sum((p / 400) ** 4 for p in simulated_variables(w)),
+        ),
     params:
         mglasso=mglasso,
         folder=folder,

@@ -1,0 +1,107 @@
+"""What version 0.1.0 saved or documented keeps working. release_0_1/ holds its files."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from mglasso import Dataset, Network
+from mglasso.cli import main
+from mglasso.files import load_frame
+from mglasso.inference.differences import Differences
+from mglasso.pipeline.config import check_config
+from mglasso.pipeline.plan import Plan
+from mglasso.presentation.layout import Layout
+from tests.workflow.projects import Project, read_table
+
+RELEASE = Path(__file__).with_name("release_0_1")
+ARCHIVES = RELEASE / "small/archives"
+FILES = (RELEASE / "files.txt").read_text().splitlines()
+VARIABLES = [f"v{i}" for i in range(5)]
+*EXAMPLES, SHIPPED = yaml.safe_load_all((RELEASE / "configs.yaml").read_bytes())
+
+
+def test_a_format_1_data_set_opens_whole():
+    data, table = Dataset.load(ARCHIVES / "dataset.npz"), pd.read_csv(RELEASE / "generated.csv")
+    np.testing.assert_array_equal(data.values, table[VARIABLES])
+    assert [data.groups[l] for l in data.group_index] == list(table.group)
+    assert data.variables == VARIABLES
+    assert [(change.name, change.action) for change in data.changes] == [("flat", "dropped")]
+
+
+def test_a_format_1_network_opens_whole_and_survives_saving(tmp_path):
+    Network.load(ARCHIVES / "network.npz").save(tmp_path / "again.npz")
+    written = read_table(RELEASE / "small/edges.tsv")
+    omega = read_table(RELEASE / "small/matrices/omega_1-healthy.tsv").set_index("variable")
+    for network in map(Network.load, (ARCHIVES / "network.npz", tmp_path / "again.npz")):
+        edges = network.edges()
+        pd.testing.assert_frame_equal(edges, written[edges.columns], check_dtype=False, rtol=1e-9)
+        np.testing.assert_allclose(network.precision[0], omega, rtol=1e-9)
+        assert network.sample_sizes == [80, 80]
+        assert network.settings["tuning"] == "refit_ebic"
+        assert sum(row["selected"] for row in network.path) == 1
+    assert Network.load(ARCHIVES / "example.npz").sample_sizes == [72, 72]
+
+
+def test_format_1_tables_and_layouts_open_whole():
+    for archive, table in [("findings", "edges"), ("recovery", "subsampling")]:
+        saved, written = load_frame(ARCHIVES / f"{archive}.npz")[0], f"small/{table}.tsv"
+        pd.testing.assert_frame_equal(saved, read_table(RELEASE / written), check_dtype=False)
+    differences = Differences.load(ARCHIVES / "differences.npz")
+    edges = read_table(RELEASE / "small/edges.tsv")
+    np.testing.assert_allclose(differences.edges.q_value, edges.q_value)
+    layout = Layout.load(ARCHIVES / "layout.npz")
+    with np.load(ARCHIVES / "layout.npz") as arrays:
+        for name in set(arrays) - {"header"}:
+            np.testing.assert_array_equal(getattr(layout, name), arrays[name])
+
+
+@pytest.mark.parametrize("example", [{}, *EXAMPLES], ids=lambda c: ",".join(c.get("datasets", c)))
+def test_its_config_examples_pass_and_can_be_planned(example):
+    from copy import deepcopy
+
+    from snakemake.utils import update_config
+
+    config = deepcopy(SHIPPED)
+    update_config(config, example)
+    datasets = check_config(config)["datasets"]
+    for name in datasets:
+        assert Path(name, "report.html") in Plan(datasets).results(name)
+
+
+def earlier_results(folder):
+    """That run's folder. The files that are not kept here hold a word instead."""
+    shutil.copytree(RELEASE / "small", folder)
+    for name in FILES:
+        (folder / name).parent.mkdir(exist_ok=True)
+        if not (folder / name).exists():
+            (folder / name).write_text("old")
+    (folder / "figures/poster.png").write_text("mine")
+
+
+def assert_replaced_without_subsampling(folder):
+    assert "direct_link_healthy" in read_table(folder / "edges.tsv")
+    left = {name for name in FILES if (folder / name).exists()}
+    assert left >= {"report.html", "matrices/theta.tsv", "figures/groups/1-healthy.png"}
+    assert not [name for name in left if "recovery" in name or "subsampl" in name]
+    assert not [name for name in left if (folder / name).read_bytes() == b"old"]
+    assert (folder / "figures/poster.png").read_text() == "mine"
+
+
+def test_the_workflow_reruns_its_results_folder(tmp_path):
+    entry = {"table": str(RELEASE / "generated.csv"), "group_by": "group", "subsampling": False}
+    project = Project.create(tmp_path, {"small": entry})
+    earlier_results(project.results / "small")
+    project.snakemake()
+    assert_replaced_without_subsampling(project.results / "small")
+
+
+def test_fit_reruns_its_results_folder(tmp_path):
+    earlier_results(tmp_path / "out")
+    (tmp_path / "out/.mglasso-files").write_text("\n".join(FILES))
+    options = ["--group", "group", "--out", str(tmp_path / "out"), "--replications", "0"]
+    assert main(["fit", str(RELEASE / "generated.csv"), *options]) == 0
+    assert_replaced_without_subsampling(tmp_path / "out")
