@@ -74,7 +74,7 @@ def refuse_to_overwrite(folder: Path, names: Iterable[Path]) -> None:
     if taken := [str(name) for name in present if not _is_intact(folder, name, ours)]:
         raise InputError(
             f"{folder} holds {', '.join(taken)}, which mglasso did not write, or which changed "
-            "since. A result has the same name. Move or delete what is there, or use another folder."
+            "since. A result has the same name. Move or delete it, or use another folder."
         )
 
 

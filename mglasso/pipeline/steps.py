@@ -162,12 +162,12 @@ def _load(saved: Saved, source: Entry, downloads: str) -> Dataset:
 
 def scan_gene_sets(saved: Saved, out: ResultPaths, seed: int) -> None:
     """Test every gene set, and rank them."""
-    from mglasso.inference.scan import scan_dataset
+    from mglasso.inference.scan import SCAN_METHODS, scan_dataset
 
     ranking = scan_dataset(saved.dataset, saved.dataset.gene_sets, seed)
     logger.info("%d gene sets; %d differ.", len(ranking), (ranking["q_value"] <= 0.05).sum())
     write_table(out.table("gene_sets"), ranking)
-    save_frame(out.archive("gene_sets"), ranking)
+    save_frame(out.archive("gene_sets"), ranking, methods=[SCAN_METHODS])
 
 
 def select_gene_set(saved: Saved, out: ResultPaths, rank: int) -> None:
@@ -195,7 +195,7 @@ def fit_network(
     from mglasso.estimation import fitting
     from mglasso.estimation.settings import FitSettings
     from mglasso.inference import subsampling
-    from mglasso.inference.communities import find_communities
+    from mglasso.inference.communities import COMMUNITY_METHODS, find_communities
 
     data, weights = saved.dataset, None
     subsampling.plan(data, sizes)  # a size that cannot be drawn is refused before the work
@@ -207,7 +207,10 @@ def fit_network(
     for note in [*_warning(network).values(), *network.notes]:
         logger.warning(note)
     network.save(out.network)
-    save_archive(out.archive("modules"), {"modules": data.modules or find_communities(data)})
+    del network  # the communities take a fit of their own
+    modules = data.modules or find_communities(data)
+    methods = [COMMUNITY_METHODS] if modules and not data.modules else []
+    save_archive(out.archive("modules"), {"modules": modules, "methods": methods})
 
 
 def test_differences(saved: Saved, out: ResultPaths, seed: int) -> None:
@@ -393,7 +396,8 @@ def write_scan_report(saved: Saved, out: ResultPaths, title: str, entry: Entry) 
 
     sets = top_sets(saved.path["gene_sets"], entry["scan"]["top"])
     pages = {name: ResultPaths(out.folder / folder).report for folder, name in sets.items()}
-    report.write_scan_report(out.report, title, saved.dataset, saved.frame("gene_sets"), pages)
+    ranking, about = load_frame(saved.path["gene_sets"])
+    report.write_scan_report(out.report, title, saved.dataset, ranking, pages, about["methods"])
     write_json(out.provenance, _provenance(saved.dataset, entry))
 
 
@@ -433,6 +437,7 @@ def _findings(saved: Saved, paper: str | None = None) -> Any:
     from mglasso.presentation.findings import Findings
 
     tests, checked, edges = saved.differences, saved.validation, saved.frame("findings")
+    summary = saved.header("findings").get("summary", {})
     if edges is None:
         edges = pd.concat([saved.network.edges(), tests and tests.edges], axis=1)
     return Findings(
@@ -440,15 +445,18 @@ def _findings(saved: Saved, paper: str | None = None) -> Any:
         nodes=_nodes(saved),
         pairs=tests and tests.pairs,
         contrasts=tests and tests.contrasts,
-        network_test=tests and tests.summary | {"notes": tests.notes},
+        network_test=tests and tests.summary,
         recovery=saved.frame("recovery"),
         reference=_reference(paper) if paper else None,
         communities=saved.frame("module_tests"),
-        enrichment=saved.header("findings").get("summary", {}).get("known_interactions"),
+        enrichment=summary.get("known_interactions"),
         validation=checked,
+        validated_in=summary.get("validation", {}).get("data_set", ""),
+        notes=tests.notes if tests else [],
         methods=[
             *saved.header("recovery").get("methods", []),
             *(tests.methods if tests else [INTERVAL_METHODS]),
+            *saved.header("modules").get("methods", []),
             *(checked.notes if checked else []),
         ],
     )

@@ -84,9 +84,7 @@ def write_tables(finished, folder, changes, **settings):
 
 
 @pytest.mark.parametrize(("asked", "written"), [(None, False), (True, True)])
-def test_large_matrices_are_written_only_on_request(
-    finished, tmp_path, monkeypatch, asked, written
-):
+def test_large_matrices_are_written_on_request(finished, tmp_path, monkeypatch, asked, written):
     monkeypatch.setattr(steps, "_MOST_MATRIX_VARIABLES", 7)
     write_tables(finished, tmp_path, {}, matrices=asked)
     assert (tmp_path / "matrices").exists() == written
