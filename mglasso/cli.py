@@ -25,6 +25,7 @@ _FAILED = "mglasso: error in"
 _FORESEEN = (InputError, OSError, MemoryError)
 _NOT_OPTIONS = {"geo", "table", "corpus", "group_by", "paper", "validate_in", "validate_groups"}
 _SWITCHES = {"counts", "log2"}  # their other values are for GEO series
+_FILES = {"list", "only", "gmt", "sample_sheet", "known_interactions"}
 _SPELLINGS = {"list": "genes"}
 _BATCHES_PER_CORE = 5
 
@@ -189,25 +190,19 @@ def _keywords(key: str, schema: dict[str, Any]) -> dict[str, Any]:
     keywords = {"help": schema.get("description", "").replace("%", "%%")}
     if kinds == {"boolean"} or key in _SWITCHES:
         return keywords | {"action": argparse.BooleanOptionalAction}
+    if key in _FILES:
+        return keywords | {"metavar": "FILE"}
     if "enum" in schema:
         return keywords | {"choices": [value for value in schema["enum"] if value is not None]}
     if kinds == {"object"}:
         return keywords | {"nargs": "+", "type": _pair, "action": _Pairs, "metavar": "FIELD=VALUE"}
     if "array" in kinds:
         keywords |= {"nargs": "+" if kinds & {"string", "object"} else "*"}
-        keywords |= {"action": _OneOrMore if "string" in kinds else "store"}
         kinds = _kinds(schema["items"])
     if "string" not in kinds:
         return keywords | {"type": _number, "metavar": "N"}
     switch = {"false": False} if "boolean" in kinds and "nargs" not in keywords else {}
     return keywords | {"type": lambda text: switch.get(text, text), "metavar": "NAME"}
-
-
-class _OneOrMore(argparse.Action):
-    """One value stands alone, as it may name a file."""
-
-    def __call__(self, parser: Parser, options: Options, values: Any, flag: Any = None) -> None:
-        setattr(options, self.dest, values[0] if len(values) == 1 else values)
 
 
 class _Pairs(argparse.Action):

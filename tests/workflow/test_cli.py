@@ -53,8 +53,8 @@ def test_fit_passes_its_options_on(table, tmp_path):
 @pytest.mark.parametrize(
     ("options", "keys"),
     [
-        ("--kegg hsa05224 --only a.txt", {"genes": {"kegg": "hsa05224", "only": "a.txt"}}),
-        ("--genes TP53 7157 --first 9", {"genes": {"list": ["TP53", "7157"], "first": 9}}),
+        ("--kegg hsa05224 --only a.txt", {"genes": {"kegg": ["hsa05224"], "only": "a.txt"}}),
+        ("--genes a.txt --first 9", {"genes": {"list": "a.txt", "first": 9}}),
         ("--annotation GPL96 --no-counts", {"annotation": "GPL96", "counts": False}),
         ("--annotation false --log2", {"annotation": False, "log2": True}),
         ("--keep sex=F age=1 --keep sex=a=b", {"keep": {"sex": ["F", "a=b"], "age": ["1"]}}),

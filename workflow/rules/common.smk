@@ -126,12 +126,12 @@ def mglasso(wildcards, input):
     return shlex.join([*python, str(project.PACKAGE / "__main__.py")])
 
 
-def shown(files, caption, label, **options):
+def shown(files, caption, label, category="{name}", **options):
     """Put files into Snakemake's own report, which sorts them by their labels."""
-    options = {"category": "{name}", "caption": f"../report/{caption}.rst"} | options
     if isinstance(files, list):
-        return [shown(f, caption, f"{label} ({f.suffix[1:].upper()})", **options) for f in files]
-    return report(files, labels={"Result": label}, **options)
+        return [shown(file, caption, f"{label} ({file.suffix[1:]})") for file in files]
+    labels = {"Result": label}
+    return report(files, f"../report/{caption}.rst", category, labels=labels, **options)
 
 
 def protect_the_users_files():

@@ -27,7 +27,7 @@ rule gather_simulations:
     input:
         inputs_of("gather_simulations"),
     output:
-        [simulated(STUDY.table(name), name) for name in paths.STUDY_TABLES + paths.PAPER_TABLES],
+        [simulated(STUDY.table(name), name) for name in [*paths.STUDY_TABLES, *paths.PAPER_TABLES]],
         STUDY.archive("summary"),
     log:
         "<logs>/{study}/gather_simulations.log",
@@ -113,7 +113,7 @@ rule draw_family:
     input:
         inputs_of("draw_family"),
     output:
-        [simulated(STUDY.figure("{part}_" + kind), kind) for kind in paths.FAMILY_FIGURES],
+        [simulated(STUDY.figure(f"{{part}}_{kind}"), kind) for kind in paths.FAMILY_FIGURES],
     log:
         "<logs>/{study}/draw_family/{part}.log",
     wildcard_constraints:
