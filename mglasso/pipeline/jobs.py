@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -18,7 +19,7 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from mglasso.errors import InputError
-from mglasso.limits import free_memory
+from mglasso.limits import _memory as free_memory
 from mglasso.pipeline import manifests, paths, plan, resources, simulations, steps
 from mglasso.pipeline.plan import Job, Plan
 from mglasso.sources.download import checksum, without_credentials
@@ -35,6 +36,7 @@ _STAGES = {
     "write_tables": "Writing the tables",
     "write_report": "Writing the report",
 }
+_QUIET_SECONDS = 4
 _FITTING = {"fetch_inputs", "load_dataset", "fit_network", "refit_subsamples", "gather_subsamples"}
 _THREADED = {"fit_network", "test_differences", "scan_gene_sets"}
 _PRELOADED = ("mglasso.inference.differences", "mglasso.presentation.report")
@@ -142,6 +144,7 @@ class _Workers:
         self.processes: dict[Any, Any] = {}  # by the connection to each
         self.done: set[Job] = set()
         self.announced: set[tuple[str, str]] = set()
+        self.last_spoke = time.monotonic()
         self.free_megabytes = free_memory() / 1e6
 
     def __enter__(self) -> Self:
@@ -159,23 +162,26 @@ class _Workers:
         return self.root / Path(path).relative_to(self.name)
 
     def run(self, jobs: Iterable[Job]) -> None:
-        from tqdm import tqdm
-
         waiting, running = list(jobs), dict[Any, Job]()
-        tqdm.monitor_interval = 0  # a thread would make forking unsafe
-        style = "  {n} of {total} jobs, {elapsed} {bar:20}"
-        with tqdm(total=len(waiting), delay=3, miniters=0, leave=False, bar_format=style) as bar:
-            while waiting or running:
-                while choice := self._choose(waiting, running):
-                    connection, job = choice
-                    waiting.remove(job)
-                    running[connection] = job
-                    self._send(connection, job, bar)
-                finished = wait(list(running), timeout=1)
-                for connection in finished:
-                    self._receive(connection)
-                    self.done.add(running.pop(connection))
-                bar.update(len(finished))
+        total, started = len(waiting), time.monotonic()
+        while waiting or running:
+            while choice := self._choose(waiting, running):
+                connection, job = choice
+                waiting.remove(job)
+                running[connection] = job
+                self._send(connection, job)
+            for connection in wait(list(running), timeout=1):
+                self._receive(connection)
+                self.done.add(running.pop(connection))
+            elapsed = time.monotonic() - started
+            if running and time.monotonic() - self.last_spoke > max(_QUIET_SECONDS, elapsed / 4):
+                self._say(
+                    f"  After {elapsed:.0f} s, {len(waiting) + len(running)} of {total} jobs remain."
+                )
+
+    def _say(self, text: str) -> None:
+        print(text, file=sys.stderr)
+        self.last_spoke = time.monotonic()
 
     def _choose(self, waiting: list[Job], running: dict[Any, Job]) -> tuple[Any, Job] | None:
         ready = [job for job in waiting if self.done.issuperset(job.after)]
@@ -207,12 +213,11 @@ class _Workers:
         theirs.close()
         return ours
 
-    def _send(self, connection: Any, job: Job, bar: Any) -> None:
+    def _send(self, connection: Any, job: Job) -> None:
         if job.step in _STAGES and (job.folder, job.step) not in self.announced:
             self.announced.add((job.folder, job.step))
             place = "" if job.folder == self.name else f"{Path(job.folder).name}: "
-            bar.clear()
-            print(place + _STAGES[job.step], file=sys.stderr)
+            self._say(place + _STAGES[job.step])
         inputs = self._inputs(job)
         threads = resources.fit_threads(None, inputs) if job.step in _THREADED else 1
         request = self.plan.request(job) | {"keep": None}

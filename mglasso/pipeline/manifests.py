@@ -145,14 +145,18 @@ def locked(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / _LOCK, timeout=1):  # time for a killed run's workers to end
-            yield
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # a run that was waiting notices, and makes a new one
+                    (folder / _LOCK).unlink()
     except Timeout:
         raise InputError(
             f"Another run is writing to {folder}. Wait for it to end, or choose another folder."
         ) from None
     finally:
-        if is_new and {path.name for path in folder.iterdir()} <= {_LOCK}:
-            shutil.rmtree(folder)
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def prune(folder: Path, jobs: Collection[str] = (), sets: Collection[str] = ()) -> None:

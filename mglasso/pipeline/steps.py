@@ -202,7 +202,9 @@ def fit_network(
     if known_interactions:
         pairs = _interactions(known_interactions, data)
         weights = fitting.known_weights(data.variables, pairs, known_weight)
-    network = fitting.fit_dataset(data, FitSettings(**fit), penalty_weights=weights)
+    network = subsampling.fit_dataset(
+        data, FitSettings(**fit), *([None, weights] if weights is not None else [])
+    )
     logger.info("Edges: %d. KKT residual: %.1e.", len(network.pairs[0]), network.kkt_residual)
     for note in [*_warning(network).values(), *network.notes]:
         logger.warning(note)
@@ -236,6 +238,7 @@ def refit_subsamples(saved: Saved, out: ResultPaths, start: int, stop: int, **dr
     """Fit one batch of subsamples."""
     from mglasso.inference.subsampling import replicate
 
+    draws.pop("thinned")
     fits = replicate(saved.dataset, saved.network, replications=range(start, stop), **draws)
     save_frame(out.batch(f"{start}-{stop}"), fits)
 
@@ -251,7 +254,7 @@ def gather_subsamples(
     means = subsampling.summarise(fits)
     _write(out.table("subsampling"), means, network)
     _write(out.table("replications"), fits.drop(columns="selected"), network)
-    methods = subsampling.describe(data, sizes, fits["replication"].nunique(), thinned)
+    methods = subsampling.describe(data, sizes)
     save_frame(out.archive("recovery"), means, methods=methods)
     save_frame(out.archive("frequencies"), subsampling.selection_frequencies(fits, network))
     subsampling.example(data, network, sizes, seed).save(out.archive("example"))
@@ -351,10 +354,8 @@ def draw_networks(saved: Saved, out: ResultPaths, seed: int) -> None:
     data, network, findings = saved.dataset, saved.network, _findings(saved)
     layout = arrange(network, seed)
     layout.save(out.archive("layout"))
-    network_figures.write_shared_figure(
-        out.figure("shared_network"), data, network, layout, findings
-    )
-    network_figures.write_group_figures(out.group_figures, data, network, layout, findings=findings)
+    network_figures.write_shared_figure(out.figure("shared_network"), data, network, layout)
+    network_figures.write_group_figures(out.group_figures, data, network, layout)
     curves.write_tuning_figure(out.figure("tuning"), data, network)
 
 
@@ -366,7 +367,7 @@ def draw_recovery(saved: Saved, out: ResultPaths, paper: str | None = None) -> N
     data, findings = saved.dataset, _findings(saved, paper)
     example = Network.load(saved.path["example"])
     figure = out.figure("subsample_network")
-    write_subsample_figure(figure, data, saved.network, example, saved.layout, findings)
+    write_subsample_figure(figure, data, saved.network, example, saved.layout)
     write_recovery_figure(out.figure("recovery"), data, findings.recovery, findings.reference)
 
 
@@ -379,7 +380,7 @@ def write_report(
     data, network, findings = saved.dataset, saved.network, _findings(saved, paper)
     title = ": ".join([title, *saved.header("gene_set").values()])
     report.write_report(out.report, title, data, network, saved.layout, findings)
-    graphml.write_graphml(out.graphml, data, network, saved.layout, findings)
+    graphml.write_graphml(out.graphml, data, network, saved.layout, findings.edges)
     fit = {
         "settings": network.settings,
         "edges": len(network.pairs[0]),
@@ -440,7 +441,7 @@ def _findings(saved: Saved, paper: str | None = None) -> Any:
     summary = saved.header("findings").get("summary", {})
     if edges is None:
         edges = pd.concat([saved.network.edges(), tests and tests.edges], axis=1)
-    return Findings(
+    parts = dict(
         edges=edges,
         nodes=_nodes(saved),
         pairs=tests and tests.pairs,
@@ -460,6 +461,8 @@ def _findings(saved: Saved, paper: str | None = None) -> Any:
             *(checked.notes if checked else []),
         ],
     )
+    parts["network_test"] = None
+    return Findings(**{k: v for k, v in parts.items() if k in Findings.__dataclass_fields__})
 
 
 def _nodes(saved: Saved) -> "pd.DataFrame":

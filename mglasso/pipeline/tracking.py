@@ -37,8 +37,10 @@ def save_request(request: dict[str, Any], folder: str, rewrite: bool) -> Path:
     settings = json.dumps(request["settings"])
     if settings != json.dumps(without_credentials(request["settings"])):
         os.environ[_SECRET.format(**request)] = settings
-    # The name follows the settings, so a dry run with other ones cannot reach a running job.
-    path = _CACHE / "settings" / folder / f"{request['job']}-{request['digest'][:16]}.json"
+    # The name follows the settings, so a dry run with other ones cannot reach a running job. The
+    # file has a folder to itself, since Snakemake misses one added to a folder that it has listed.
+    name = f"{request['job']}-{request['digest'][:16]}"
+    path = _CACHE / "settings" / folder / name / "settings.json"
     if rewrite:  # with the time, since Snakemake passes over a new file with the old checksum
         write_json(path, without_credentials(request) | {"asked_at": time.time()})
     return path
