@@ -76,7 +76,7 @@ def earlier_results(folder):
     """That run's folder. The files that are not kept here hold a word instead."""
     shutil.copytree(RELEASE / "small", folder)
     for name in FILES:
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if not (folder / name).exists():
             (folder / name).write_text("old")
     (folder / "figures/poster.png").write_text("mine")
