@@ -13,6 +13,7 @@ import yaml
 from mglasso.errors import InputError
 from mglasso.estimation.settings import FitSettings, fit_schema
 from mglasso.pipeline.project import ROOT, locate
+from mglasso.sources.inputs import named_paths
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -168,6 +169,10 @@ def _check_consistency(entry: Entry, place: str) -> None:
     for key, needed in _NEEDS.items():
         if key in entry and needed not in entry:
             raise InputError(f"In {place}: {key} has no effect without {needed}.")
+    try:
+        named_paths(entry)
+    except InputError as error:
+        raise InputError(f"In {place}: {error}") from None
     try:
         FitSettings(**entry["fit"])
     except InputError as error:

@@ -176,7 +176,7 @@ class _Workers:
             elapsed = time.monotonic() - started
             if running and time.monotonic() - self.last_spoke > max(_QUIET_SECONDS, elapsed / 4):
                 self._say(
-                    f"  After {elapsed:.0f} s, {len(waiting) + len(running)} of {total} jobs remain."
+                    f"  {len(waiting) + len(running)} of {total} jobs left after {elapsed:.0f} s"
                 )
 
     def _say(self, text: str) -> None:
