@@ -35,7 +35,8 @@ def failed_rows(values: np.ndarray) -> np.ndarray:
     """
     level = np.fmin.reduce(values, axis=1)
     failed = level == np.fmax.reduce(values, axis=1)
-    if not failed.any() or failed.all():
+    # Flat rows at many levels are true zeros that were normalised sample by sample.
+    if failed.all() or not 0 < len(np.unique(level[failed])) <= 2:
         return np.zeros(len(values), bool)
     varied = ~failed[:, None]
     for value in np.unique(level[failed]):
@@ -46,9 +47,7 @@ def failed_rows(values: np.ndarray) -> np.ndarray:
 
 
 def outlying_rows(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:
-    """Flag the rows that failed, or that lie far from their group in a quarter of the variables.
-
-    Far is judged against the group's other rows, so heavy tails alone flag next to none.
+    """Flag the rows that failed or are wild, and so could ruin a fit.
 
     Parameters
     ----------
@@ -62,8 +61,28 @@ def outlying_rows(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:
     ndarray of bool, of shape (n,)
     """
     values = _some_columns(values)
-    flagged = failed_rows(values)
-    for rows in _groups(group_index, ~flagged):
+    failed = failed_rows(values)
+    return failed | wild_rows(values, np.where(failed, -1, group_index))
+
+
+def wild_rows(values: np.ndarray, group_index: np.ndarray) -> np.ndarray:
+    """Flag the rows that lie far from their group in a quarter of the variables.
+
+    Far is judged against the group's other rows, so heavy tails alone flag next to none.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n, p)
+        Finite values, with samples in rows.
+    group_index : ndarray of shape (n,)
+        Each row's group, counting from 0, or -1 for a row to pass over.
+
+    Returns
+    -------
+    ndarray of bool, of shape (n,)
+    """
+    values, flagged = _some_columns(values), np.zeros(len(values), bool)
+    for rows in _groups(group_index):
         block = values[rows]
         deviations = abs(block - np.sort(block, axis=0)[len(block) // 2])
         scale = deviations.mean(axis=0)
@@ -102,7 +121,7 @@ def near_copies(values: np.ndarray, group_index: np.ndarray, probes: int = 32) -
     """
     values = _some_columns(values)
     subjects = np.arange(len(values))
-    for rows in _groups(group_index, np.ones(len(values), bool)):
+    for rows in _groups(group_index):
         subjects[rows] = rows[_first_copies(values[rows], probes)]
     numbered = np.unique(subjects, return_inverse=True)[1]
     return None if numbered.max(initial=-1) + 1 == len(values) else numbered
@@ -112,8 +131,8 @@ def _some_columns(values: np.ndarray) -> np.ndarray:
     return values[:, :: -(-values.shape[1] // _MOST_COLUMNS)]
 
 
-def _groups(group_index: np.ndarray, usable: np.ndarray) -> list[np.ndarray]:
-    members = (np.flatnonzero(usable & (group_index == l)) for l in np.unique(group_index))
+def _groups(group_index: np.ndarray) -> list[np.ndarray]:
+    members = (np.flatnonzero(group_index == l) for l in range(group_index.max() + 1))
     return [rows for rows in members if len(rows) >= _FEWEST_ROWS]
 
 

@@ -48,7 +48,8 @@ def test_sound_rows_are_neither_flagged_nor_merged(seed):
     )
     straight[:4] = 3
     batches = rng.normal(size=(120, 30)) + 30 * (np.arange(120) < 60)[:, None]
-    for values in (levels(seed), levels(seed, 2), straight, words, batches):
+    ratios = words[:, :8] - rng.normal(size=(120, 1))
+    for values in (levels(seed), levels(seed, 2), straight, words, ratios, batches):
         assert outlying_rows(values, GROUPS).sum() <= (values is words)
         assert near_copies(values, GROUPS, probes=120) is None
 

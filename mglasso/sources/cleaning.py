@@ -6,7 +6,7 @@ import numpy as np
 
 from mglasso.dataset import Change, Components
 from mglasso.errors import InputError
-from mglasso.quality import outlying_rows
+from mglasso.quality import wild_rows
 from mglasso.sources.covariates import Adjustment
 from mglasso.sources.design import Design
 from mglasso.sources.gaps import MOST_MISSING, empty_samples, fill_gaps
@@ -79,7 +79,7 @@ def _outliers(data: Measurements, design: Design, choice: Choice) -> dict[str, s
     def flagged(values: np.ndarray) -> np.ndarray:
         medians = np.array([row_medians(values[:, c]) for c in by_group(group_index)])
         complete = np.where(np.isnan(values), medians[group_index].T, values)
-        return outlying_rows(complete.T, group_index)
+        return wild_rows(complete.T, group_index)
 
     is_wild = flagged(data.values[rows])
     if is_wild.any() and design.covariates:  # a small batch lies apart for a known reason

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -141,6 +142,8 @@ def make_design(samples: Samples, entry: Entry, journal: Journal) -> Design:
     subject_of = None
     if entry.get("subject") is not None:
         subject_of = _subjects(samples, group_of, entry["subject"], journal)
+    elif entry.get("screen_samples") is not False:
+        subject_of = _repeated_ids(samples, group_of, journal)
     design = Design(groups, group_of, subject_of, covariates)
     design.group_index(list(group_of))
     return design
@@ -161,6 +164,19 @@ def _covariate(
         for name, cell in zip(labels, cells, strict=True)
         if plain(cell) in levels or not (is_missing(cell) or as_float(cell) in codes)
     }
+
+
+def _repeated_ids(
+    samples: Samples, group_of: dict[str, str], journal: Journal
+) -> dict[str, str] | None:
+    """Subjects by the column of IDs that joins most samples, as a patient's do their specimens."""
+    counts = {}
+    for field in samples.id_fields:
+        with suppress(InputError):  # a column that was not asked for must not stop the run
+            counts[field] = len(set(_subjects(samples, group_of, field, Journal()).values()))
+    if min(counts.values(), default=len(group_of)) == len(group_of):
+        return None
+    return _subjects(samples, group_of, min(counts, key=counts.__getitem__), journal)
 
 
 def _subjects(

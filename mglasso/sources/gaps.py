@@ -63,7 +63,7 @@ def check_for_codes(data: Measurements) -> None:
     large = [code for code in codes if abs(code) > 9]
     for code in sorted(codes, key=abs, reverse=True):
         held = np.count_nonzero(values == code, axis=1)
-        if code >= 0 and held.sum() < values.size / 10_000:
+        if code > -9 and held.sum() < values.size / 10_000:
             continue  # so rare a number is met by chance
         rows = spaced(np.flatnonzero(held), _VARIABLES_TO_JUDGE_BY)
         others = np.where(np.isin(values[rows], [code, *large]), np.nan, values[rows])

@@ -12,7 +12,13 @@ from mglasso.errors import InputError
 from mglasso.limits import check_size
 from mglasso.quality import failed_rows
 from mglasso.sources import gaps
-from mglasso.sources.cleaning import Choice, clean, principal_components, without_bad_samples
+from mglasso.sources.cleaning import (
+    Choice,
+    clean,
+    principal_components,
+    sound_samples,
+    without_bad_samples,
+)
 from mglasso.sources.corpus import LABEL, read_corpus, weigh_terms
 from mglasso.sources.design import Design, make_design
 from mglasso.sources.download import checksum
@@ -75,7 +81,6 @@ def _load_corpus(inputs: Inputs, entry: Entry, journal: Journal) -> Dataset:
 
 
 def _load_measurements(inputs: Inputs, entry: Entry, journal: Journal) -> Dataset:
-    # Names are checked before the values are read, so that a slip fails at once.
     settings = entry.get("genes") or {}
     study = open_study(inputs, entry, journal)
     design = make_design(study.samples, entry, journal)
@@ -133,11 +138,12 @@ def _on_scale(
         for column in np.flatnonzero(failed_rows(data.values.T)):
             level = np.nanmin(data.values[:, column])
             failed.setdefault(data.samples[column], f"every value is {level:g}")
-    sound = [sample for sample in data.samples if sample not in failed]
+    sound = sound_samples(data, design, failed)
     group_index = np.full(len(data.samples), -1)
-    group_index[[sample not in failed for sample in data.samples]] = design.group_index(sound)
+    group_index[[s not in failed for s in data.samples]] = design.group_index(sound.samples)
     if entry.get("missing_values") is None and not is_read:
-        gaps.check_for_codes(data.columns(sound))
+        gaps.check_for_codes(sound)
+    del sound
     if (limit := entry.get("detection_limit")) is not None:
         data = gaps.fill_with_limit(data, group_index, limit, journal)
     return rescale(data, design.groups, group_index, entry, journal), failed

@@ -191,6 +191,12 @@ def test_sparse_compositions_are_filtered_by_prevalence_in_every_group(prepare, 
         prepare(counts, compositional=True, min_prevalence=0.9)
 
 
+def test_samples_with_none_of_the_common_parts_are_kept(prepare, rng):
+    counts = reads(rng, np.repeat([0.15, 0.02], [6, 300]), 306)
+    assert np.mean(counts[:, :6].sum(axis=1) == 0) > 0.1
+    assert len(prepare(counts, compositional=True).samples) >= 0.99 * N
+
+
 def test_groups_that_share_too_few_parts_are_told_which_two_share_most(load_table, rng):
     table = pd.DataFrame(rng.poisson(9, (30, 9))).add_prefix("x").assign(status=[*"abc"] * 10)
     table.iloc[1::3, :5], table.iloc[::3, 5:9], table.iloc[2::3, 5:9] = 0, 0, 0

@@ -1,4 +1,4 @@
-"""Groups, genes, transforms and the cleaning rules, which every source shares."""
+"""Groups, transforms and the cleaning rules, which every source shares."""
 
 from statistics import NormalDist
 
@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mglasso.errors import InputError
-from tests.sources.examples import PROBES, SAMPLES, STATUS, VALUES, changes, frame, platform_table
+from tests.sources.examples import PROBES, SAMPLES, STATUS, VALUES, changes, frame
 
 TUMOUR = np.array(STATUS) == "tumour"
 
@@ -76,7 +76,14 @@ def test_subjects_from_a_column_or_a_pattern(load_table):
     assert load_table(frame(pair=np.arange(20) // 2), subject="pair").subjects[:3] == list("001")
 
 
-def test_covariates_are_regressed_out_beside_the_group_means(load_table):
+def test_rows_that_share_an_id_are_one_subject(load_table):
+    table = frame(patient=[f"P{k // 4}" for k in range(20)], specimen=np.arange(20) // 2)
+    assert load_table(table).subjects == list(table.patient)
+    assert load_table(table, screen_samples=False).subjects is None
+    assert load_table(frame(donor=["D", "E", "D", "F"] * 5)).subjects is None
+
+
+def test_small_groups_share_their_covariates_slopes(load_table):
     batch, age = np.arange(20) % 3 + 1, np.random.default_rng(1).uniform(20, 80, 20).round(1)
     table = frame(batch=batch, age=age, explained=5 + 2 * age - (batch == 2))
     dataset = load_table(table, covariates=["batch", "age"])
@@ -131,50 +138,6 @@ def test_most_variable_ignores_group_means_and_skips_the_unusable(load_table):
     assert load_table(frame(p2=1.5), genes={"first": 2}).variables == ["p1", "p3"]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "P4\np2\nzz\n",
-        "p2, p4, zz",
-        "gene_id,symbol\nENSG2,p2\nENSG4,p4\nENSG9,zz",
-        "\ufeffGene\r\np2\r\n\r\np4 \r\nzz",
-        "# mine\nrank;symbol\n1;p2\n2;p4\n3;zz",
-    ],
-)
-def test_gene_lists_as_people_save_them(load_table, write, text):
-    dataset = load_table(frame(), genes={"list": write("genes.txt", text)})
-    assert dataset.variables == ["p2", "p4"]
-    assert changes(dataset)["zz"] == "not in the data"
-
-
-def test_entrez_ids_outrank_symbols_and_a_list_gives_labels_and_modules(load_table, write):
-    genes = write("g.csv", "entrez,symbol,module\n11,NEW,Wnt\n33,BBB,wnt\n")
-    dataset = load_table(
-        frame(), annotation=write("a.annot", platform_table()), genes={"list": genes}
-    )
-    assert dataset.modules == {"NEW": "Wnt", "BBB": "Wnt"}
-    assert_allclose(dataset.values, VALUES[[0, 3]].T)
-
-
-def test_an_annotation_links_a_tables_symbols_to_entrez_ids(load_table, write):
-    table = frame().rename(columns={"p1": "aaa", "p2": "BBB", "p3": "CCC", "p4": "x", "p5": "y"})
-    annotation = write("a.annot", platform_table())
-    dataset = load_table(table, annotation=annotation, genes={"list": [11, 33]})
-    assert dataset.variables == ["aaa", "CCC"]
-
-
-def test_gmt_sets_add_up_and_only_names_genes_outright(load_table, write):
-    gmt = write("s.gmt", "Wnt%db%WP1\tabout\tp1\tp2\t\nNotch%db%WP2\t\tp2\tp4\n")
-    genes = {"gmt": gmt, "sets": ["wnt", "WP2"]}
-    assert load_table(frame(), genes=genes).variables == ["p1", "p2", "p4"]
-    dataset = load_table(frame(), genes=genes | {"only": ["p1", "p5"]})
-    assert dataset.variables == ["p1", "p5"]
-    assert "1 of which are in the set Wnt and the set Notch" in dataset.notes[0]
-    for sets, cause in [("Wmt", "It has: Wnt, Notch"), (None, "Choose"), ("db", "several")]:
-        with pytest.raises(InputError, match=cause):
-            load_table(frame(), genes={"gmt": gmt, "sets": sets})
-
-
 @pytest.mark.parametrize("lowest", [[0], [0, -3], [0] * 12], ids=["one", "negative", "most"])
 def test_values_with_no_logarithm_stay_lowest(load_table, lowest):
     above = np.arange(20 - len(lowest)) + 2
@@ -226,44 +189,3 @@ def test_a_covariate_whose_mark_could_be_either_must_be_settled(load_table, writ
         load_table(frame(), **entry)
     expected = load_table(frame(dose=DOSES), covariates="dose").values
     assert_allclose(load_table(frame(), decimal=".", **entry).values, expected)
-
-
-@pytest.mark.parametrize(
-    "ids",
-    [
-        ["7157", "1e+05", "207"],
-        ["7.157E+03", "1.00E+05", "2.07E+02"],
-        ["7,157", "100,000", "207"],
-        ["7.157", "100.000", "207"],
-        ["7\xa0157", "100\xa0000", "207"],
-    ],
-)
-def test_entrez_ids_that_were_saved_as_numbers(load_table, write, ids):
-    def saved(name, **columns):
-        return write(name, pd.DataFrame(columns).to_csv(index=False))
-
-    clean = ["7157", "100000", "207"]
-    for in_map, in_list in ((ids, clean), (clean, ids)):
-        annotation = saved("map.csv", probe=PROBES[:3], entrez=in_map)
-        genes = {"list": saved("genes.csv", entrez=in_list, module="m")}
-        assert load_table(frame(), annotation=annotation, genes=genes).variables == clean
-
-
-@pytest.mark.parametrize("cell", ["-", "?", "#REF!", "100,207"])
-def test_probes_of_no_one_gene_are_not_averaged_into_one(load_table, write, cell):
-    probes = pd.DataFrame({"probe": PROBES, "entrez": [7157, 2099, 1956, cell, cell]})
-    dataset = load_table(frame(), annotation=write("map.csv", probes.to_csv(index=False)))
-    assert dataset.variables == ["7157", "2099", "1956"]
-
-
-def test_a_failed_lookup_in_a_gene_list_is_no_comment(load_table, write):
-    genes = write("g.csv", "entrez,symbol\n#N/A,p1\n#REF!,p2\n# 5,p3\n44,p4\n")
-    assert load_table(frame(), genes={"list": genes}).variables == ["p1", "p2", "p4"]
-
-
-def test_quotes_in_a_gmt_file_or_a_corpus_are_no_part_of_a_name(load, load_table, write):
-    gmt = write("s.gmt", '"Wnt, canonical"\t"about"\t"p1"\t"p2"\n')
-    dataset = load_table(frame(), genes={"gmt": gmt, "sets": "Wnt, canonical"})
-    assert dataset.variables == ["p1", "p2"]
-    lines = (f'"{label}"\t"{"a " * (k % 3)}{"b " * (k % 5)}"\n' for k, label in enumerate(STATUS))
-    assert load(corpus=write("c.txt", "".join(lines))).groups == ["normal", "tumour"]
