@@ -26,7 +26,7 @@ _FORESEEN = (InputError, OSError, MemoryError)
 _NOT_OPTIONS = {"geo", "table", "corpus", "group_by", "paper", "validate_in", "validate_groups"}
 _SWITCHES = {"counts", "log2"}  # their other values are for GEO series
 _FILES = {"list", "only", "gmt", "sample_sheet", "known_interactions"}
-_SPELLINGS = {"list": "genes"}
+_SPELLINGS = {"list": "genes", "validate_groups": "groups"}
 _BATCHES_PER_CORE = 5
 
 
@@ -41,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):  # `inspect` prints YAML, which is UTF-8
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    options = Options()
     try:
         options = _parser(arguments).parse_args(arguments)
         return options.run(options) or 0
@@ -96,6 +97,7 @@ def _parser(arguments: Sequence[str]) -> Parser:
         "--groups", nargs="+", type=_pair, metavar="FIRST=SECOND", help="where their names differ"
     )
     validate.add_argument("--out", type=Path, metavar="DIR", help="default: FIRST_DIR")
+    validate.set_defaults(keys=["validate_groups"])
 
     inspect = command(_inspect)
     inspect.add_argument("source", metavar="FILE_OR_ACCESSION", help="such as GSE55457")
