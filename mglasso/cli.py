@@ -306,9 +306,7 @@ def _compile(options: Options) -> None:
     """Compile the solver now, which the first fit on a machine would otherwise do."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Numba would turn it into a traceback
     from mglasso.estimation.fitting import compile_tuning
-    from mglasso.solver.problem import compile_kernels
 
-    compile_kernels()
     compile_tuning()
 
 

@@ -19,7 +19,7 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from mglasso.errors import InputError
-from mglasso.limits import _memory as free_memory
+from mglasso.limits import free_memory
 from mglasso.pipeline import manifests, paths, plan, resources, simulations, steps
 from mglasso.pipeline.plan import Job, Plan
 from mglasso.sources.download import checksum, without_credentials

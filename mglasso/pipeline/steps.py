@@ -202,9 +202,7 @@ def fit_network(
     if known_interactions:
         pairs = _interactions(known_interactions, data)
         weights = fitting.known_weights(data.variables, pairs, known_weight)
-    network = subsampling.fit_dataset(
-        data, FitSettings(**fit), *([None, weights] if weights is not None else [])
-    )
+    network = fitting.fit_dataset(data, FitSettings(**fit), penalty_weights=weights)
     logger.info("Edges: %d. KKT residual: %.1e.", len(network.pairs[0]), network.kkt_residual)
     for note in [*_warning(network).values(), *network.notes]:
         logger.warning(note)
@@ -238,7 +236,6 @@ def refit_subsamples(saved: Saved, out: ResultPaths, start: int, stop: int, **dr
     """Fit one batch of subsamples."""
     from mglasso.inference.subsampling import replicate
 
-    draws.pop("thinned")
     fits = replicate(saved.dataset, saved.network, replications=range(start, stop), **draws)
     save_frame(out.batch(f"{start}-{stop}"), fits)
 
@@ -254,7 +251,7 @@ def gather_subsamples(
     means = subsampling.summarise(fits)
     _write(out.table("subsampling"), means, network)
     _write(out.table("replications"), fits.drop(columns="selected"), network)
-    methods = subsampling.describe(data, sizes)
+    methods = subsampling.describe(data, sizes, fits["replication"].nunique(), thinned)
     save_frame(out.archive("recovery"), means, methods=methods)
     save_frame(out.archive("frequencies"), subsampling.selection_frequencies(fits, network))
     subsampling.example(data, network, sizes, seed).save(out.archive("example"))

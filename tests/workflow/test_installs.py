@@ -16,7 +16,7 @@ from tests.workflow.projects import Project, dead_links, read_table, run, write_
 
 def conda_pins():
     pins = yaml.safe_load((ROOT / "envs/mglasso.yaml").read_bytes())["dependencies"]
-    return dict(pin.split("=") for pin in pins)
+    return dict(pin.split("=") for pin in pins if isinstance(pin, str) and "=" in pin)
 
 
 @pytest.mark.install
