@@ -17,9 +17,9 @@ from numpy.random import Generator, default_rng
 
 from benchmarks.cohorts import path_of
 from mglasso.dataset import Dataset
+from mglasso.estimation.fitting import fit_dataset
 from mglasso.estimation.settings import FitSettings
 from mglasso.inference.differences import find_differences
-from mglasso.inference.fits import fit_dataset
 from mglasso.sources.load import load_dataset
 
 VARIABLES, GROUP_SIZE, CORRELATION = 30, 150, 0.8

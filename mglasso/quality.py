@@ -15,6 +15,7 @@ _MOST_COPIES = 12  # of one sample
 # small a one. Where a quarter of the rows have copies, each needs less evidence.
 _LONE_COPY_RATIO, _LONE_COPY_CHANCE = 0.5, 1e-3
 _COMMON_COPY_RATIO, _COMMON_COPY_CHANCE = 0.75, 0.05
+_LEAST_LEAP = 0.3  # of the usual distance to a row's farthest neighbour
 _ROWS_AT_ONCE = 256
 
 
@@ -192,4 +193,6 @@ def _nearest(scores: np.ndarray, rows: np.ndarray, floor: float) -> tuple[np.nda
 def _copy_counts(distances: np.ndarray, ratio: float) -> np.ndarray:
     """How many other rows come before the last leap in each row's distances, if there is one."""
     leaps = distances[:, 1:-1] < ratio * distances[:, 2:]
+    # Rows that are mostly zeros crowd along a line, where short leaps are common.
+    leaps &= distances[:, 2:] > _LEAST_LEAP * np.quantile(distances[:, -1], 0.75)
     return (leaps * np.arange(1, distances.shape[1] - 1)).max(axis=1)

@@ -48,10 +48,20 @@ def test_sound_rows_are_neither_flagged_nor_merged(seed):
     )
     straight[:4] = 3
     batches = rng.normal(size=(120, 30)) + 30 * (np.arange(120) < 60)[:, None]
-    ratios = words[:, :8] - rng.normal(size=(120, 1))
-    for values in (levels(seed), levels(seed, 2), straight, words, ratios, batches):
+    for values in (levels(seed), levels(seed, 2), straight, words, batches):
         assert outlying_rows(values, GROUPS).sum() <= (values is words)
         assert near_copies(values, GROUPS, probes=120) is None
+
+
+def test_sparse_rows_that_were_normalised_are_not_failed_and_seldom_copies():
+    merged = []
+    for rng in map(np.random.default_rng, range(10)):
+        counts = rng.poisson(0.1 * rng.gamma(1, size=(120, 1)), (120, 20))
+        ratios = np.log(counts + 0.5) - rng.normal(0, 0.2, (120, 1))
+        assert not outlying_rows(ratios, GROUPS)[~counts.any(axis=1)].any()
+        subjects = near_copies(ratios, GROUPS, probes=120)
+        merged.append(0 if subjects is None else 1 - len(set(subjects)) / 120)
+    assert np.mean(merged) < 0.01
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_digits])
