@@ -104,57 +104,35 @@ def find_differences(dataset: Dataset, network: Network, seed: int = 0) -> Diffe
     shown = np.flatnonzero((np.arange(len(links.i)) < edges) | (links.q_values <= LEVEL))
     pairs = search.search_correlations(cohort, (links.i[shown], links.j[shown]))
     listed = np.flatnonzero((np.arange(len(pairs.i)) < len(shown)) | (pairs.q_values <= LEVEL))
-    by_contrast = _network_p_values(
-        sums, search.combine_links(cohort, network.pairs, links), pairs, links
-    )
+    of_links = search.combine_links(cohort, network.pairs, links)
+    overall = _network_p_values(sums, of_links, pairs, links)
 
-    edge_table = _intervals(links.estimates[:edges], network).assign(
-        p_value=links.estimates.p_values[:edges], q_value=links.q_values[:edges]
-    )
     nodes = describe_nodes(network, dataset.modules).assign(
         effect=sums.variable_effects,
         p_value=sums.variable_p_values,
         q_value=adjust(sums.variable_p_values),
     )
-    contrasts = _Contrasts(cohort, network)
-    whole = contrasts.rows(
-        "network", [""], [""], sums.contrast_effects, by_contrast, adjust(by_contrast)
-    )
-    levels = (
-        [
-            whole,
-            contrasts.of_variables(sums, nodes["q_value"].to_numpy()),
-            contrasts.of_pairs("pair", pairs, listed),
-            contrasts.of_pairs("edge", links, shown),
+    by_contrast = _Contrasts(cohort, network)
+    whole = by_contrast.rows("network", [""], [""], sums.contrast_effects, overall, adjust(overall))
+    contrasts = whole[:0]
+    if len(whole) > 1:
+        levels = [
+            by_contrast.of_variables(sums, nodes["q_value"].to_numpy()),
+            by_contrast.of_pairs("pair", pairs, listed),
+            by_contrast.of_pairs("edge", links, shown),
         ]
-        if len(whole) > 1
-        else [whole[:0]]
-    )
-    differing = {
-        "variables": nodes["q_value"],
-        "pairs": pairs.q_values,
-        "edges": edge_table["q_value"],
-        "other_direct_links": links.q_values[edges:],
-    }
-    summary = {
-        "p_value": float(simes(by_contrast)),
-        "effect": sums.effect,
-        "groups": network.groups,
-        "sample_sizes": dataset.sample_sizes.tolist(),
-        "contrasts": whole.rename(columns={"difference": "effect"})
-        .fillna({"effect": 0.0})[["group_a", "group_b", "effect", "p_value", "q_value"]]
-        .to_dict("records"),
-        "differing": {name: int(np.sum(q <= LEVEL)) for name, q in differing.items()},
-        "tested": {"variables": len(nodes), "pairs": pairs.total, "edges": edges},
-    }
+        contrasts = pd.concat([whole, *levels], ignore_index=True)
     return Differences(
-        edge_table,
-        nodes,
-        _pair_table(network, pairs, listed, links),
-        pd.concat(levels, ignore_index=True),
-        summary,
-        _notes(dataset, cohort, pairs, links.estimates[:edges]),
-        _methods(dataset, network, pairs, links),
+        edges=_intervals(links.estimates[:edges], network).assign(
+            p_value=links.estimates.p_values[:edges], q_value=links.q_values[:edges]
+        ),
+        nodes=nodes,
+        pairs=_pair_table(network, pairs, listed, links),
+        contrasts=contrasts,
+        summary={"p_value": float(simes(overall)), "effect": sums.effect}
+        | _summary(network, whole, nodes, pairs, links),
+        notes=_notes(dataset, cohort, pairs, links.estimates[:edges]),
+        methods=_methods(dataset, network, pairs, links),
     )
 
 
@@ -216,6 +194,28 @@ def _network_p_values(sums: SetTest, of_links: np.ndarray, *searches: Tested) ->
     ]
     p_values = np.array([sums.contrast_p_values, of_links, *best])
     return np.min(p_values.T / _NETWORK_SHARES, axis=1, initial=1)
+
+
+def _summary(
+    network: Network, whole: pd.DataFrame, nodes: pd.DataFrame, pairs: Tested, links: Tested
+) -> dict[str, Any]:
+    edges = len(network.pairs[0])
+    contrasts = whole.assign(effect=whole["difference"].fillna(0))
+    q_values = {
+        "variables": nodes["q_value"],
+        "pairs": pairs.q_values,
+        "edges": links.q_values[:edges],
+        "other_direct_links": links.q_values[edges:],
+    }
+    return {
+        "groups": network.groups,
+        "sample_sizes": network.sample_sizes,
+        "contrasts": contrasts[["group_a", "group_b", "effect", "p_value", "q_value"]].to_dict(
+            "records"
+        ),
+        "differing": {level: int(np.sum(q <= LEVEL)) for level, q in q_values.items()},
+        "tested": {"variables": len(nodes), "pairs": pairs.total, "edges": edges},
+    }
 
 
 def _names(network: Network, columns: np.ndarray) -> pd.Index:
