@@ -15,10 +15,10 @@ from numpy.random import Generator
 
 from benchmarks import cohorts
 from mglasso.dataset import Dataset
+from mglasso.estimation.fitting import fit_dataset
 from mglasso.estimation.settings import FitSettings
 from mglasso.inference.cohort import LEVEL, Cohort
 from mglasso.inference.differences import Differences, find_differences
-from mglasso.inference.fits import fit_dataset
 from mglasso.inference.pairs import correlations
 from mglasso.inference.search import adjacency
 from mglasso.network import Network

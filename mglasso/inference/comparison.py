@@ -1,4 +1,4 @@
-"""From samples and labels to edges with intervals and tests, in one call."""
+"""From samples and labels to a network and its differences, in one call."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,43 +30,52 @@ def compare_groups(
     estimator: Any = None,
     subjects: ArrayLike | None = None,
     replications: int = 0,
+    screen_samples: bool = True,
     seed: int = 0,
 ) -> Comparison:
-    """Fit the shared network, and say how sure each edge and each difference is.
+    """Fit the shared network, and say what differs: the whole, its variables, pairs and edges.
 
     Parameters
     ----------
     X : array or DataFrame of shape (n_samples, n_variables)
     y : array of shape (n_samples,)
         Each sample's group. Two groups or more.
-    estimator : MultiplicativeGraphicalLasso or GroupGraphicalLasso, optional
+    estimator : one of mglasso's estimators, optional
         A copy of it is fitted. By default, the self-tuning multiplicative one.
     subjects : array of shape (n_samples,), optional
         Each sample's subject, if some samples are paired or repeated.
     replications : int, default=0
         If positive, this many half-samples are fitted to give each edge's `selection_frequency`.
+    screen_samples : bool, default=True
+        Leave out failed and wildly outlying samples, and take near copies for one subject.
     seed : int, default=0
         Seeds the half-samples, and the jackknife's blocks in large data.
     """
     subject_names = None if subjects is None else _subject_names(subjects, X)
     model = clone(MultiplicativeGraphicalLasso() if estimator is None else estimator)
+    if not screen_samples:
+        model.set_params(screen_samples=False)
     fitted = model.fit(X, y, subjects=subject_names)
-    network = fitted.network_
-    values = np.asarray(X, dtype=float)
+    network, rows = fitted.network_, np.flatnonzero(fitted.kept_)
     dataset = Dataset(
-        values=values,
-        samples=[str(row) for row in range(len(values))],
+        values=np.asarray(X, dtype=float)[rows],
+        samples=list(map(str, rows)),
         variables=network.variables,
         groups=network.groups,
-        group_index=pd.Index(fitted.classes_).get_indexer(np.ravel(y)),
-        subjects=subject_names,
+        group_index=pd.Index(fitted.classes_).get_indexer(np.ravel(y))[rows],
+        subjects=None if fitted.subjects_ is None else list(map(str, fitted.subjects_)),
     )
     found = find_differences(dataset, network, seed)
     columns = [network.edges(), found.edges]
     if replications > 0:
         halves = replicate(dataset, network, ["1/2"], range(replications), seed)
         columns.append(selection_frequencies(halves, network))
-    return Comparison(**vars(found) | {"edges": pd.concat(columns, axis=1)}, network=network)
+    with_the_fit = {
+        "edges": pd.concat(columns, axis=1),
+        "notes": network.notes + found.notes,
+        "methods": network.methods + found.methods,
+    }
+    return Comparison(**vars(found) | with_the_fit, network=network)
 
 
 def _subject_names(subjects: ArrayLike, X: Any) -> list[str]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mglasso.dataset import Dataset
+from mglasso.estimation.fitting import fit_dataset
 from mglasso.estimation.settings import FitSettings
-from mglasso.inference.fits import fit_dataset
 from mglasso.network import Network
 from mglasso.simulation import designs
 

@@ -45,8 +45,26 @@ def test_subjects_that_do_not_fit_the_samples_are_refused(samples, subjects, mes
         compare_groups(*samples, subjects=subjects)
 
 
-def test_the_manuals_example_finds_that_malignant_and_benign_tumours_differ():
+def test_the_manuals_example_finds_that_the_wines_differ():
     page = (Path(__file__).parents[2] / "docs" / "inference.md").read_text(encoding="utf-8")
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["result"].p_value <= 0.05
+
+
+def test_failed_samples_are_left_out_of_the_tests_too():
+    X, y = np.concatenate(designs.draw(designs.chain(40), 80, 0)) + 10, np.arange(160) // 80
+    clean = compare_groups(X, y)
+    with_failure = np.vstack([np.zeros(40), X]), np.append(0, y)
+    screened = compare_groups(*with_failure)
+    pd.testing.assert_frame_equal(screened.nodes, clean.nodes)
+    assert len(screened.notes) > len(clean.notes)
+    assert compare_groups(*with_failure, screen_samples=False).summary["sample_sizes"] == [81, 80]
+
+
+def test_samples_that_were_run_twice_do_not_make_the_groups_differ():
+    X = np.repeat(np.concatenate(designs.draw(designs.chain(40, (0.3, 0.3)), 50, 0)), 2, axis=0)
+    result = compare_groups(
+        X + np.random.default_rng(0).normal(0, 0.01, X.shape), np.arange(200) // 100
+    )
+    assert result.p_value > 0.05 and not any(result.summary["differing"].values())

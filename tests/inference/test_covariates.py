@@ -7,10 +7,9 @@ from numpy.testing import assert_allclose
 
 from mglasso.dataset import Dataset
 from mglasso.errors import InputError
-from mglasso.estimation.fitting import fit_network
+from mglasso.estimation.fitting import fit_dataset, fit_network
 from mglasso.estimation.settings import FitSettings
 from mglasso.inference.differences import confidence_intervals
-from mglasso.inference.fits import fit_dataset
 from mglasso.network import Network
 from mglasso.simulation import designs
 from mglasso.sources.load import load_dataset
