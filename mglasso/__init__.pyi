@@ -18,5 +18,7 @@ from .solver.kkt import check_fused_kkt as check_fused_kkt
 from .solver.kkt import check_group_kkt as check_group_kkt
 from .solver.kkt import check_kkt as check_kkt
 from .solver.solution import Solution as Solution
+from .sources.formats.anndata import from_anndata as from_anndata
+from .sources.gene_sets import read_gmt as read_gmt
 
 __version__: str

@@ -134,6 +134,7 @@ class Search:
     tol: float  # enough to rank candidates; the chosen one is then solved in full
     patience: int  # how many steps in one direction may bring no gain
     origin: Position = (0, 0)
+    passes_ties: bool = False  # at a loose `tol`, a small step can leave the solutions as they are
 
     def __post_init__(self) -> None:
         self._records: dict[Position, dict[str, Any]] = {}
@@ -175,6 +176,8 @@ class Search:
             candidate = self._visit(position, start)
             if math.isnan(candidate.score):
                 failures += 1
+                continue
+            if self.passes_ties and candidate.score == start.score:
                 continue
             misses = 0 if candidate.score < lowest - _LEAST_GAIN else misses + 1
             start, lowest, failures = candidate, min(lowest, candidate.score), 0
@@ -261,8 +264,9 @@ def search_by_cv(
     grid = Grid(moments, settings, weights, ratio=0.7)
     noise, largest = _noise_and_largest(moments)
     origin = round(math.log(0.2 * noise / largest, grid.ratio)), -2 if (0, -2) in grid else 0
-    tol = noise / 20
-    search = Search(problems, grid, deviance, settings, weights, tol, patience=1, origin=origin)
+    search = Search(
+        problems, grid, deviance, settings, weights, noise / 20, 1, origin, passes_ties=True
+    )
     search.explore((UP, DOWN, RIGHT, LEFT))
     return search
 

@@ -103,14 +103,15 @@ def test_tight_module_does_not_hide_clear_edges_elsewhere():
 
 
 def test_default_needs_its_penalty(monkeypatch):
-    blocks = designs.draw(designs.chain(60, (0.45, 0.48)), 35, 0)
+    blocks = designs.draw(designs.chain(60, (0.4, 0.45)), 65, 0)
 
-    def found():
-        return sum(j - i == 1 for i, j in edges(fit_network(blocks)))
+    def wrong_edges(**options):
+        found = edges(fit_network(blocks, FitSettings(**options)))
+        return len(found ^ {(i, i + 1) for i in range(59)})
 
-    assert found() >= 45
-    monkeypatch.setattr(selection, "light_penalty", lambda moments: 1e-5)
-    assert found() < 30
+    assert wrong_edges() <= 5
+    monkeypatch.setattr(selection, "light_penalty", lambda moments: 0.0)
+    assert wrong_edges(mu=0) >= 20
 
 
 @pytest.mark.parametrize("penalty", ["multiplicative", "group", "fused"])
