@@ -37,9 +37,9 @@ _STAGES = {
     "write_report": "Writing the report",
 }
 _QUIET_SECONDS = 4
-_FITTING = {"fetch_inputs", "load_dataset", "fit_network", "refit_subsamples", "gather_subsamples"}
+_START_SECONDS = 0.5  # about what a process takes to load the solver, or the libraries that draw
+_FITTING = {"fit_network", "refit_subsamples", "gather_subsamples"}
 _THREADED = {"fit_network", "test_differences", "scan_gene_sets"}
-_PRELOADED = ("mglasso.inference.differences", "mglasso.presentation.report")
 
 
 def run_job(request: dict[str, Any], folder: Path, inputs: Sequence[Path]) -> None:
@@ -134,23 +134,26 @@ def available_cores() -> int:
 class _Workers:
     """Processes that run jobs as soon as their inputs are there.
 
-    The first loads and fits while the second imports the libraries that test and draw, and each
-    keeps to its kind of job where it can, since starting those libraries is most of a small run.
+    Loading libraries is most of a small run. So the first process loads the solver and takes the
+    fits, while the second reads the data, loads the libraries that test and draw, and takes the
+    rest. A job goes to another process only once it has waited as long as that one needs to start.
     The main process only waits, so Ctrl-C stops a run at once, even inside compiled code.
     """
 
     def __init__(self, jobs: Plan, root: Path, name: str, cores: int) -> None:
         self.plan, self.root, self.name, self.cores = jobs, root, name, cores
         self.processes: dict[Any, Any] = {}  # by the connection to each
-        self.done: set[Job] = set()
+        self.done: dict[Job, float] = {}  # with the time
         self.announced: set[tuple[str, str]] = set()
         self.last_spoke = time.monotonic()
         self.free_megabytes = free_memory() / 1e6
 
     def __enter__(self) -> Self:
         import_module("pandas")  # once for all
-        for preloaded in [(), _PRELOADED][: self.cores]:
-            self._start(preloaded)
+        self.fitter = self._start()
+        self.drawer = self._start() if self.cores > 1 else self.fitter
+        if self.cores > 1:
+            self.fitter.send(_load_solver)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -170,9 +173,9 @@ class _Workers:
                 waiting.remove(job)
                 running[connection] = job
                 self._send(connection, job)
-            for connection in wait(list(running), timeout=1):
+            for connection in wait(list(running), timeout=0.1):
                 self._receive(connection)
-                self.done.add(running.pop(connection))
+                self.done[running.pop(connection)] = time.monotonic()
             elapsed = time.monotonic() - started
             if running and time.monotonic() - self.last_spoke > max(_QUIET_SECONDS, elapsed / 4):
                 self._say(
@@ -184,19 +187,21 @@ class _Workers:
         self.last_spoke = time.monotonic()
 
     def _choose(self, waiting: list[Job], running: dict[Any, Job]) -> tuple[Any, Job] | None:
-        ready = [job for job in waiting if self.done.issuperset(job.after)]
-        if not ready or len(running) == self.cores:
+        """The next job to start, with its process."""
+        ready = [job for job in waiting if all(earlier in self.done for earlier in job.after)]
+        if len(running) == self.cores:
             return None
-        if (
-            running
-            and sum(map(self._megabytes, [*running.values(), ready[0]])) > self.free_megabytes
-        ):
-            return None
-        idle = [connection for connection in self.processes if connection not in running]
-        fitter = next(iter(self.processes))
-        pairs = [(connection, job) for connection in idle for job in ready]
-        suited = [pair for pair in pairs if (pair[0] is fitter) == (pair[1].step in _FITTING)]
-        return (suited or pairs or [(self._start(()), ready[0])])[0]
+        if running:
+            spare = self.free_megabytes - sum(map(self._megabytes, running.values()))
+            ready = [job for job in ready if self._megabytes(job) <= spare]
+        for job in ready:
+            if (suited := self.fitter if job.step in _FITTING else self.drawer) not in running:
+                return suited, job
+        for job in ready:
+            if all(time.monotonic() - self.done[other] > _START_SECONDS for other in job.after):
+                idle = [connection for connection in self.processes if connection not in running]
+                return idle[0] if idle else self._start(), job
+        return None
 
     def _inputs(self, job: Job) -> list[Path]:
         return [self.place(file) for file in job.inputs]
@@ -205,10 +210,10 @@ class _Workers:
         fitted = any(file.name == "network.npz" for file in [*job.inputs, *job.writes])
         return resources.fit_megabytes(None, self._inputs(job)) if fitted else 0
 
-    def _start(self, preloaded: Sequence[str]) -> Any:
+    def _start(self) -> Any:
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         ours, theirs = context.Pipe()
-        self.processes[ours] = context.Process(target=_work, args=(theirs, preloaded), daemon=True)
+        self.processes[ours] = context.Process(target=_work, args=(theirs,), daemon=True)
         self.processes[ours].start()
         theirs.close()
         return ours
@@ -222,6 +227,8 @@ class _Workers:
         threads = resources.fit_threads(None, inputs) if job.step in _THREADED else 1
         request = self.plan.request(job) | {"keep": None}
         connection.send((min(threads, self.cores), request, self.place(job.folder), inputs))
+        if job.step == "load_dataset" and self.cores > 1:
+            connection.send(_load_graphics)
 
     def _receive(self, connection: Any) -> None:
         try:
@@ -232,7 +239,7 @@ class _Workers:
             raise error
 
 
-def _work(connection: Any, preloaded: Sequence[str]) -> None:
+def _work(connection: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logging.basicConfig(format="  %(message)s")
@@ -240,12 +247,14 @@ def _work(connection: Any, preloaded: Sequence[str]) -> None:
     gc.set_threshold(
         100_000
     )  # searching the libraries for garbage as they load is a fifth of a job
-    for module in preloaded:
-        import_module(module)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's copy, until a job is given more
     with suppress(EOFError):
         while True:
-            threads, *job = connection.recv()
-            os.environ["OPENBLAS_NUM_THREADS"] = str(threads)  # for a library not yet loaded
+            if callable(task := connection.recv()):
+                with suppress(Exception):  # the job that needs it will report any fault
+                    task()
+                continue
+            threads, *job = task
             try:
                 with threadpool_limits(threads):
                     run_job(*job)
@@ -255,6 +264,18 @@ def _work(connection: Any, preloaded: Sequence[str]) -> None:
                 connection.send(RuntimeError(f"This is a bug.\n{traceback.format_exc()}"))
             else:
                 connection.send(None)
+
+
+def _load_solver() -> None:
+    from mglasso.estimation.fitting import compile_tuning
+
+    compile_tuning()
+    import_module("mglasso.inference.communities")
+
+
+def _load_graphics() -> None:
+    import_module("mglasso.inference.differences")
+    import_module("mglasso.presentation.network_figures")
 
 
 def _end_with_parent() -> None:
