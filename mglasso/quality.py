@@ -15,7 +15,7 @@ _MOST_COPIES = 12  # of one sample
 # small a one. Where a quarter of the rows have copies, each needs less evidence.
 _LONE_COPY_RATIO, _LONE_COPY_CHANCE = 0.5, 1e-3
 _COMMON_COPY_RATIO, _COMMON_COPY_CHANCE = 0.75, 0.05
-_LEAST_LEAP = 0.3  # of the usual distance to a row's farthest neighbour
+_FEWEST_FOR_SHIFT = 7  # variables
 _ROWS_AT_ONCE = 256
 
 
@@ -129,7 +129,14 @@ def near_copies(values: np.ndarray, group_index: np.ndarray, probes: int = 32) -
 
 
 def _some_columns(values: np.ndarray) -> np.ndarray:
-    return values[:, :: -(-values.shape[1] // _MOST_COLUMNS)]
+    """An even sample of the columns that depends on no order or units of the table."""
+    if values.shape[1] <= _MOST_COLUMNS:
+        return values
+    span = np.ptp(values, axis=0)
+    weights = 1 / np.where(span > 0, span, np.inf)
+    totals = values @ weights
+    ranked = np.argsort((totals - totals.mean()) @ values * weights)
+    return values[:, ranked[:: -(-len(ranked) // _MOST_COLUMNS)]]
 
 
 def _groups(group_index: np.ndarray) -> list[np.ndarray]:
@@ -151,18 +158,20 @@ def _first_copies(block: np.ndarray, probes: int) -> np.ndarray:
     lag = max(n // 10, _MOST_COPIES // 2)
     floor = np.mean(ordered[lag:] == ordered[:-lag], axis=0)[span > 0].sum() + 1e-6
 
-    distances = _nearest(scores, own[:: -(-n // probes)], floor)[1]
-    ratio = _telling_ratio(distances, *scores.shape)
-    if not _copy_counts(distances, ratio).any():
+    tried = np.argsort(np.einsum("ki,ki->k", scores, scores))[:: -(-n // probes)]
+    _, distances, leaps = _nearest(scores, tried, floor)
+    ratio = _telling_ratio(distances, leaps, *scores.shape)
+    # The full search takes n² steps, which a few copies in a huge group do not earn.
+    if np.mean((leaps < ratio).any(axis=1)) <= n / 1e6:
         return own
-    neighbours, distances = _nearest(scores, own, floor)
-    counts = _copy_counts(distances, ratio)
+    neighbours, distances, leaps = _nearest(scores, own, floor)
+    counts = ((leaps < ratio) * np.arange(1, leaps.shape[1] + 1)).max(axis=1)
     is_copy = np.arange(distances.shape[1]) <= counts[:, None]
     first = np.minimum(own, neighbours.min(axis=1, where=is_copy, initial=n))
     return np.where(counts[first] == counts, first, own)
 
 
-def _telling_ratio(distances: np.ndarray, n: int, p: int) -> float:
+def _telling_ratio(distances: np.ndarray, leaps: np.ndarray, n: int, p: int) -> float:
     """How small a ratio of successive distances marks the end of a row's copies.
 
     In d dimensions the first ratio falls below r with chance r to the power d. The later ratios
@@ -171,28 +180,28 @@ def _telling_ratio(distances: np.ndarray, n: int, p: int) -> float:
     steps = np.diff(np.log(distances[:, 2:]), axis=1) * np.arange(2, distances.shape[1] - 1)
     dimension = min(np.log(2) / max(np.median(steps), 1e-9), p / 2)
     lenient = min(_COMMON_COPY_RATIO, _COMMON_COPY_CHANCE ** (1 / dimension))
-    if np.count_nonzero(_copy_counts(distances, lenient)) >= max(len(distances) / 4, 6):
+    if np.count_nonzero((leaps < lenient).any(axis=1)) >= max(len(distances) / 4, 6):
         return lenient
     return min(_LONE_COPY_RATIO, (_LONE_COPY_CHANCE / n) ** (1 / dimension))
 
 
-def _nearest(scores: np.ndarray, rows: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
-    """The rows' nearest rows and their distances, in order, with the row itself among them."""
+def _nearest(
+    scores: np.ndarray, rows: np.ndarray, floor: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's nearest rows, itself included, their distances, and the ratios between those."""
     count = min(max(len(scores) // 5, 3), _MOST_COPIES) + 1
     norms = np.einsum("ki,ki->k", scores, scores)
-    neighbours, squares = [], []
+    found, squares = [], []
     for part in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
         between = norms[part, None] + norms - 2 * scores[part] @ scores.T
         near = np.argpartition(between, count - 1, axis=1)[:, :count]
         near = np.take_along_axis(near, np.take_along_axis(between, near, 1).argsort(axis=1), 1)
-        neighbours.append(near)
+        found.append(near)
         squares.append(np.take_along_axis(between, near, 1))
-    return np.concatenate(neighbours), np.sqrt(np.concatenate(squares) + floor)
-
-
-def _copy_counts(distances: np.ndarray, ratio: float) -> np.ndarray:
-    """How many other rows come before the last leap in each row's distances, if there is one."""
-    leaps = distances[:, 1:-1] < ratio * distances[:, 2:]
-    # Rows that are mostly zeros crowd along a line, where short leaps are common.
-    leaps &= distances[:, 2:] > _LEAST_LEAP * np.quantile(distances[:, -1], 0.75)
-    return (leaps * np.arange(1, distances.shape[1] - 1)).max(axis=1)
+    neighbours, distances = np.concatenate(found), np.sqrt(np.concatenate(squares) + floor)
+    leaps = distances[:, 1:-1] / distances[:, 2:]
+    # Copies differ by noise. Rows of zeros that were normalised differ by one shift of everything.
+    if scores.shape[1] >= _FEWEST_FOR_SHIFT:
+        signs = np.sign(scores[neighbours[:, 1]] - scores[neighbours[:, 0]])
+        leaps[abs(signs.mean(axis=1)) > 0.85] = 1
+    return neighbours, distances, leaps

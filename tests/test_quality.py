@@ -53,15 +53,12 @@ def test_sound_rows_are_neither_flagged_nor_merged(seed):
         assert near_copies(values, GROUPS, probes=120) is None
 
 
-def test_sparse_rows_that_were_normalised_are_not_failed_and_seldom_copies():
-    merged = []
+def test_sparse_rows_that_were_normalised_are_neither_failed_nor_copies():
     for rng in map(np.random.default_rng, range(10)):
         counts = rng.poisson(0.1 * rng.gamma(1, size=(120, 1)), (120, 20))
         ratios = np.log(counts + 0.5) - rng.normal(0, 0.2, (120, 1))
         assert not outlying_rows(ratios, GROUPS)[~counts.any(axis=1)].any()
-        subjects = near_copies(ratios, GROUPS, probes=120)
-        merged.append(0 if subjects is None else 1 - len(set(subjects)) / 120)
-    assert np.mean(merged) < 0.01
+        assert near_copies(ratios, GROUPS, probes=120) is None
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_digits])
@@ -80,8 +77,24 @@ def test_replicates_are_found_in_any_order_and_units(subjects, copies):
     assert ((found[:, None] == found) == (owner[:, None] == owner)).all()
 
 
+def test_the_order_of_rows_and_columns_does_not_matter():
+    rng = np.random.default_rng(0)
+    values = levels(p=600)
+    values[20:30, :150] *= np.linspace(1, 3, 10)[:, None]
+    values[-4:] = values[40:44] * (1 + 1e-3 * rng.normal(size=(4, 600)))
+
+    def verdict(rows, columns):
+        table, back = values[np.ix_(rows, columns)], np.argsort(rows)
+        subjects = near_copies(table, GROUPS[rows], probes=10)
+        together = None if subjects is None else (subjects[back, None] == subjects[back]).tolist()
+        return outlying_rows(table, GROUPS[rows])[back].tolist(), together
+
+    expected = verdict(np.arange(120), np.arange(600))
+    assert all(verdict(rng.permutation(120), rng.permutation(600)) == expected for _ in range(8))
+
+
 def test_a_single_copy_is_found_when_every_row_is_probed():
     values = levels()
-    values[11] = values[3] * 1.001
+    values[11] = values[3] * np.random.default_rng(0).normal(1, 1e-3, 30)
     found = near_copies(values, GROUPS, probes=120)
     assert found[11] == found[3] and len(set(found)) == 119

@@ -26,7 +26,6 @@ from mglasso.sources.transforms import FEW_READS, Scaled, without_closure
 
 Faults = dict[int, str]  # why each unusable row is so
 
-_VARIABLES_TO_JUDGE_BY = 256
 _VARIABLES_TO_DRAW_BY = 1000
 _EXPLAINED = 1e-6  # of a variable's spread, left by the covariates
 _SUM_ROUNDING = 2e-5  # of a sum's variance, left by its terms
@@ -59,8 +58,8 @@ class Choice:
 
 
 def _head(ranked: np.ndarray, count: int | None, faults: Faults) -> np.ndarray:
-    usable_above = np.cumsum([0, *(row not in faults for row in ranked.tolist())])[:-1]
-    return ranked[usable_above < (count or np.inf)]
+    is_usable = ~np.isin(ranked, list(faults))
+    return ranked[np.cumsum(is_usable) - is_usable < (count or np.inf)]
 
 
 def _usable(rows: np.ndarray, faults: Faults) -> np.ndarray:
@@ -72,14 +71,15 @@ def _outliers(data: Measurements, design: Design, choice: Choice) -> dict[str, s
     group_index = design.group_index(data.samples)
     faults = _gaps(data.values, group_index, design.groups)
     rows = choice.rows(centred(data.values, group_index), faults)
-    rows = spaced(_usable(rows, faults), _VARIABLES_TO_JUDGE_BY)
+    rows = _usable(rows, faults)
     if not len(rows):
         return {}
 
     def flagged(values: np.ndarray) -> np.ndarray:
-        medians = np.array([row_medians(values[:, c]) for c in by_group(group_index)])
-        complete = np.where(np.isnan(values), medians[group_index].T, values)
-        return wild_rows(complete.T, group_index)
+        if np.isnan(values).any():
+            medians = np.array([row_medians(values[:, c]) for c in by_group(group_index)])
+            values = np.where(np.isnan(values), medians[group_index].T, values)
+        return wild_rows(values.T, group_index)
 
     is_wild = flagged(data.values[rows])
     if is_wild.any() and design.covariates:  # a small batch lies apart for a known reason
