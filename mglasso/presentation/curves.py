@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _WIDTH, _PLOT_HEIGHT, _LINE_HEIGHT = 8.4, 3.2, 0.19  # inches
 _SCORES = {
-    "refit_ebic": "Extended BIC of the refit, less the empty graph's",
+    "refit_ebic": "Score of the refit, less the empty graph's",
     "ebic": "Extended BIC",
     "cv": "Deviance of held-out samples",
 }
@@ -45,11 +45,30 @@ def write_recovery_figure(
     summary: "pd.DataFrame",
     reference: "pd.DataFrame | None" = None,
 ) -> None:
+    """Draw how well the fits to subsamples agree with the fit to all samples.
+
+    Parameters
+    ----------
+    paths : iterable of Path
+        The files to write. Each suffix chooses a format.
+    dataset : Dataset
+    summary, reference : DataFrame
+        The means at each subsample size, and optionally the paper's values for them.
+    """
     save_figure(recovery_figure(dataset, summary, reference), paths)
 
 
 @styled()
 def write_tuning_figure(paths: Iterable[Path], dataset: Dataset, network: Network) -> None:
+    """Draw the score of each candidate network against its number of edges.
+
+    Parameters
+    ----------
+    paths : iterable of Path
+        The files to write. Each suffix chooses a format.
+    dataset : Dataset
+    network : Network
+    """
     save_figure(tuning_figure(dataset, network), paths)
 
 
@@ -63,9 +82,11 @@ def recovery_figure(
     figure, (signs, errors) = _panels(2, cautions)
     columns = [f"n_{group}" for group in dataset.groups]
     summary = summary.drop_duplicates(columns, keep="last")  # small groups make fractions coincide
-    sizes = summary[columns].sum(axis=1).to_numpy()
-    labels = summary["subsample"].astype(str).tolist()
+    counts = summary[columns].to_numpy()
+    alike = bool((counts == counts[:, :1]).all())
+    sizes = counts[:, 0] if alike else counts.sum(axis=1)
     if reference is not None:
+        labels = summary["subsample"].astype(str).tolist()
         reference = reference.set_index(reference["subsample"].astype(str)).reindex(labels)
 
     def plot(axes: Axes, column: str, colour: str) -> Line2D:
@@ -84,26 +105,25 @@ def recovery_figure(
         key.append((Line2D([], [], color=MUTED, **_PAPER), "The paper's values\n(for reference)"))
     if summary["correct_signs_pct"].isna().all():
         _explain(signs, "The network has no edge to find again.")
-    signs.set(title="Edges found with the same signs (%)", ylim=(0, 100))
-    errors.set(title="Largest error in a precision entry", ylim=(0, None))
+    signs.set(title="Edges found again", ylabel="% with the same signs", ylim=(0, 100))
+    errors.set(title="Largest error", ylabel="Largest change in a precision entry", ylim=(0, None))
     for axes in (signs, errors):
-        _mark_sizes(axes, sizes, labels)
+        _mark_sizes(axes, sizes)
+        axes.set_xlabel("Samples from each group" if alike else "Samples, all groups together")
     _add_key(errors, key)
     return figure
 
 
-def _mark_sizes(axes: Axes, sizes: np.ndarray, labels: list[str]) -> None:
+def _mark_sizes(axes: Axes, sizes: np.ndarray) -> None:
     """Put a tick at each size, and label those that have room."""
     letter = np.ptp(sizes) / 46
     shown, free_from = [], -np.inf
-    for size, label in zip(sizes, labels, strict=True):
+    for size, label in zip(sizes, map(str, sizes), strict=True):
         half = letter * (len(label) + 0.5) / 2
         fits = size - half >= free_from
         shown.append(label if fits else "")
         free_from = size + half if fits else free_from
     axes.set_xticks(sizes, shown, size=7)
-    counts = all(label.isdigit() for label in labels)
-    axes.set_xlabel("Samples from each group" if counts else "Share of each group's samples")
 
 
 def tuning_figure(dataset: Dataset, network: Network) -> Figure:
@@ -118,8 +138,9 @@ def tuning_figure(dataset: Dataset, network: Network) -> Figure:
     edges = len(network.pairs[0])
     if any(record["selected"] and record["edges"] != edges for record in network.path):
         final = axes.axvline(edges, color=MUTED, linestyle=":", linewidth=1.2)
-        key.append((final, "After adding and\ndropping single edges"))
-    axes.set(title=f"{_SCORES[network.settings['tuning']]} (lower is better)", xlabel="Edges")
+        key.append((final, "The final network"))
+    axes.set(title="Candidate networks (a lower score is better)", xlabel="Edges")
+    axes.set_ylabel(_SCORES[network.settings["tuning"]], size=8)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     _add_key(axes, key)
@@ -156,7 +177,7 @@ def _panels(count: int, cautions: list[str]) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(_WIDTH, height))
     if lines:
         figure.text(0.02, 1 - 0.08 / height, "\n".join(lines), color=ALERT, va="top")
-    margins = {"left": 0.085, "right": 0.78, "bottom": 0.5 / height, "wspace": 0.2}
+    margins = {"left": 0.1, "right": 0.79, "bottom": 0.5 / height, "wspace": 0.3}
     grid = figure.add_gridspec(1, count, top=(_PLOT_HEIGHT - 0.38) / height, **margins)
     return figure, [figure.add_subplot(grid[k]) for k in range(count)]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mglasso.dataset import Dataset
 from mglasso.network import Network
-from mglasso.solver.matrices import partial_correlations
+from mglasso.presentation.findings import Findings
 
 
 class Meaning(NamedTuple):
@@ -19,8 +19,9 @@ class Meaning(NamedTuple):
 SIGNS = {
     "positive": Meaning("Positive", "#d55e00"),
     "negative": Meaning("Negative", "#0072b2"),
-    "mixed": Meaning("Sign differs between groups", "#3e4c59", dashed=True),
+    "mixed": Meaning("Sign shown to differ between groups", "#3e4c59", dashed=True),
 }
+KNOWN = Meaning("Known interaction", "#1f2933")
 THINNEST, THICKEST = 0.35, 3.6  # points
 PLAIN_NODE = "#7b8794"
 # Paul Tol's muted colours.
@@ -30,32 +31,39 @@ _MODULE_COLOURS = (
 )
 
 
-def summarise_edges(partial: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (L, E) partial correlations, each edge's key in SIGNS and its mean absolute value."""
-    positive, negative = (partial > 0).any(axis=0), (partial < 0).any(axis=0)
-    signs = np.select([positive & negative, negative], ["mixed", "negative"], "positive")
+def summarise_edges(network: Network, findings: Findings) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge's key in SIGNS, and the mean size of its partial correlations.
+
+    Fitted signs often disagree by chance, so without evidence the groups' mean gives the sign.
+    """
+    partial = network.edge_strengths
+    signs = signs_of(np.array(network.sample_sizes) @ partial)
+    signs = np.where(findings.reversals(network.groups), "mixed", signs)
     return signs, np.abs(partial).mean(axis=0)
 
 
-def edge_correlations(network: Network) -> np.ndarray:
-    """The partial correlations of the network's edges, with shape (L, E)."""
-    ends = np.column_stack(network.pairs)
-    blocks = network.precision[:, ends[:, :, None], ends[:, None, :]]  # 2 × 2 for each edge
-    return partial_correlations(blocks.reshape(-1, 2, 2))[:, 0, 1].reshape(blocks.shape[:2])
+def signs_of(values: np.ndarray) -> np.ndarray:
+    return np.where(values < 0, "negative", "positive")
 
 
 def full_strength(network: Network) -> float:
     """The partial correlation that is drawn thickest, the same in all of a network's pictures."""
-    return float(np.abs(edge_correlations(network)).max(initial=0)) or 1.0
+    return float(np.abs(network.edge_strengths).max(initial=0)) or 1.0
 
 
 def edge_widths(strengths: np.ndarray, full: float) -> np.ndarray:
     return THINNEST + (THICKEST - THINNEST) * strengths / full
 
 
-def node_colours(dataset: Dataset) -> tuple[list[str], list[Meaning]]:
+def modules_of(dataset: Dataset, findings: Findings) -> list[str]:
+    """Each variable's module or community, or "" if it is in none."""
+    if findings.nodes is not None and "module" in findings.nodes:
+        return findings.nodes["module"].fillna("").tolist()
+    return [dataset.modules.get(variable, "") for variable in dataset.variables]
+
+
+def node_colours(modules: list[str]) -> tuple[list[str], list[Meaning]]:
     """Each variable's colour, and the key. Modules past the palette's end share grey."""
-    modules = [dataset.modules.get(variable, "") for variable in dataset.variables]
     largest = Counter(sorted(filter(None, modules))).most_common(len(_MODULE_COLOURS))
     palette = {module: _MODULE_COLOURS[rank] for rank, (module, _) in enumerate(largest)}
     colours = [palette.get(module, PLAIN_NODE) for module in modules]

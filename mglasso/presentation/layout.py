@@ -32,13 +32,21 @@ class Layout(Archived):
     shelf: float | None  # the y below which variables without an edge stand in rows
     shelf_caption: str
 
-    def restrict(self, matrices: np.ndarray) -> np.ndarray:
-        """The rows and columns of the drawn variables."""
-        return matrices[..., self.drawn[:, None], self.drawn]
+    def locate(self, network: Network) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the network's edges join drawn variables, and the places of their ends."""
+        shown, ends = _edges_among(self.drawn, network)
+        return shown, self.nodes[ends]
 
 
 def arrange(network: Network, seed: int = 0) -> Layout:
-    """Lay out the network's best-connected variables, up to MAX_DRAWN of them."""
+    """Lay out the network's best-connected variables, up to MAX_DRAWN of them.
+
+    Parameters
+    ----------
+    network : Network
+    seed : int
+        Another seed gives another arrangement.
+    """
     drawn, adjacency = _best_connected(network)
     every_label = distinct_labels(network.variables)
     labels = [every_label[k] for k in drawn]
@@ -76,9 +84,18 @@ def _best_connected(network: Network) -> tuple[np.ndarray, np.ndarray]:
     """The variables to draw, hubs first and ties by name, and the adjacency between them."""
     degree = np.bincount(np.concatenate(network.pairs), minlength=len(network.variables))
     drawn = np.lexsort((np.array(network.variables), -degree))[:MAX_DRAWN]
-    adjacency = np.count_nonzero(network.precision[:, drawn[:, None], drawn], axis=0) > 0
-    np.fill_diagonal(adjacency, False)
-    return drawn, adjacency
+    adjacency = np.zeros((len(drawn), len(drawn)), bool)
+    adjacency[*_edges_among(drawn, network)[1].T] = True
+    return drawn, adjacency | adjacency.T
+
+
+def _edges_among(drawn: np.ndarray, network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """Which edges join two of `drawn`, and the positions of their ends in it."""
+    position = np.full(len(network.variables), -1)
+    position[drawn] = np.arange(len(drawn))
+    ends = position[np.column_stack(network.pairs)]
+    shown = (ends >= 0).all(axis=1)
+    return shown, ends[shown]
 
 
 def _place_graph(
@@ -116,13 +133,17 @@ def spread(adjacency: np.ndarray, rng: np.random.Generator, steps: int = 200) ->
     degree = adjacency.sum(axis=1)
     springs = (3 * np.sqrt(n) * adjacency / np.sqrt(np.outer(degree, degree))).astype(np.float32)
     positions = _untangled_start(springs, rng).astype(np.float32)
+    i, j = np.nonzero(adjacency)
+    stiffness = springs[i, j]
     for reach in np.geomspace(0.3, 0.01, steps, dtype=np.float32):
-        x, y = positions.T
-        squared = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
-        pull = springs / (1 + 5 * np.sqrt(squared))
-        coupling = 1 / (n * squared + 0.02) - pull
+        x, y = positions.T.copy()
+        squared = np.square(x[:, None] - x)
+        squared += np.square(y[:, None] - y)
+        pull = stiffness / (1 + 5 * np.sqrt(squared[i, j]))
+        coupling = 1 / (n * squared + 0.02)
+        coupling[i, j] -= pull
         force = positions * (coupling.sum(axis=1, keepdims=True) - 1) - coupling @ positions
-        positions += np.clip(force / (3 + pull.sum(axis=1, keepdims=True)), -reach, reach)
+        positions += np.clip(force / (3 + np.bincount(i, pull)[:, None]), -reach, reach)
     return _even_out(positions.astype(float))
 
 

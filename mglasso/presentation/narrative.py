@@ -1,20 +1,96 @@
-"""The report's prose: what was found, why it may be little, and how it was done."""
+"""The report's prose: how far the edges can be trusted, why they may be few, and the methods."""
 
 import math
+from collections.abc import Iterable
+
+import numpy as np
 
 from mglasso import __version__
 from mglasso.dataset import Dataset
 from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
-from mglasso.presentation.findings import Findings
-from mglasso.presentation.wording import counted, group_sizes
+from mglasso.presentation.findings import STEADY, Findings
+from mglasso.presentation.wording import counted, group_sizes, percent, probability
 
 _FEW_EDGES = 0.25  # per variable; below this, most variables have none
-_REPEATS = "Tuning allowed for a subject's samples in one group not being independent."
-_RIDGE = (
-    "For the refit, singular correlation matrices were moved towards the identity by the weight "
-    "of one more sample, which weakens their edges a little."
-)
+SOFTWARE = f"The analysis was run with mglasso {__version__} (Bhowal et al.)."
+# A work is listed if the methods hold its key.
+_REFERENCES = {
+    "Bhowal": "Bhowal SR, Paul D, Basak GK, Das S. Estimation of multiple precision matrices under "
+    "shared support with heterogeneous edge strengths. Preprint.",
+    "Benjamini": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
+    "practical and powerful approach to multiple testing. Journal of the Royal Statistical "
+    "Society, Series B 57(1), 289–300.",
+    "Danaher": "Danaher P, Wang P, Witten DM (2014). The joint graphical lasso for inverse "
+    "covariance estimation across multiple classes. Journal of the Royal Statistical Society, "
+    "Series B 76(2), 373–397.",
+}
+
+
+def trust(network: Network, findings: Findings) -> list[str]:
+    """Sentences on how far the edges can be trusted, with the strongest evidence first."""
+    if not len(network.pairs[0]):
+        return []
+    return [
+        *_confirmation(findings),
+        _recurrence(findings.frequencies),
+        *_threshold(network),
+        *_enrichment(findings),
+    ]
+
+
+def _confirmation(findings: Findings) -> list[str]:
+    if findings.validation is None:
+        return []
+    return [
+        f"In {findings.validated_in}, {row['confirmed']:,} of the {counted(row['tested'], 'edge')} "
+        f"that could be checked {'was' if row['confirmed'] == 1 else 'were'} confirmed "
+        f"({percent(row['share_confirmed'])}), where chance gives "
+        f"{percent(row['share_by_chance'])}."
+        for row in findings.validation.summary.to_dict("records")
+        if row["finding"] == "edges" and row["tested"]
+    ]
+
+
+def _recurrence(frequencies: np.ndarray | None) -> str:
+    if frequencies is None:
+        return "No subsamples were refitted, so it is not known which edges depend on few samples."
+    steady = int((frequencies >= STEADY).sum())
+    if not steady:
+        low, high = percent(np.nanmin(frequencies)), percent(np.nanmax(frequencies))
+        span = low if low == high else f"{low[:-1]}–{high}"
+        return (
+            f"No edge is steady: each recurs in only {span} of the fits to subsamples. "
+            "Treat them as leads to check, not as findings."
+        )
+    return (
+        f"{steady:,} of the {counted(len(frequencies), 'edge')} "
+        f"{'recurs' if steady == 1 else 'recur'} in at least half of the fits to subsamples. "
+        f"The median edge recurs in {percent(np.nanmedian(frequencies))}."
+    )
+
+
+def _threshold(network: Network) -> list[str]:
+    if (least := network.settings.get("detectable_correlation")) is None:
+        return []
+    return [
+        f"With {counted(sum(network.sample_sizes), 'sample')}, two otherwise unlinked variables "
+        f"must correlate by about {least:.2f} to become an edge, so weaker links are missed."
+    ]
+
+
+def _enrichment(findings: Findings) -> list[str]:
+    if not (known := findings.enrichment):
+        return []
+    if not known["known_pairs"]:
+        return ["None of the known interactions joins two of these variables."]
+    found = (
+        f"Known interactions make up {counted(known['known_edges'], 'edge')}, "
+        f"{known['fold_enrichment']:.1f} times the {known['expected']:.1f} that chance gives"
+    )
+    if known["p_value"] is None:
+        return [f"{found}; but the fit favoured them, so this is no evidence."]
+    return [f"{found} (p\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{probability(known['p_value'])})."]
 
 
 def why_so_few_edges(network: Network) -> list[str]:
@@ -34,131 +110,48 @@ def why_so_few_edges(network: Network) -> list[str]:
 
 def _reason(network: Network) -> str:
     settings = FitSettings.from_record(network.settings)
-    total = sum(network.sample_sizes)
+    samples = counted(sum(network.sample_sizes), "sample")
     if not settings.tunes:
         return (
             f"The penalty was fixed at λ = {network.settings['chosen_lam']:.3g}, and that sets how "
             "strong an edge must be to appear. Lower it, or leave it unset so that it is chosen "
             "from the data."
         )
-    remedy = "More samples, or a shorter list of variables, would let weaker edges show."
     if settings.tuning == "cv":
-        return (
-            f"With {counted(total, 'sample')}, more edges did not help to predict samples that "
-            f"were held out. {remedy}"
-        )
-    # An edge of partial correlation r gains at most −N log(1 − r²), and costs at least this.
-    price = math.log(total) + 4 * settings.ebic_gamma * math.log(len(network.variables))
-    weakest = math.sqrt(-math.expm1(-price / total))
-    return (
-        f"With {counted(total, 'sample')} and so many pairs to choose from, two variables must "
-        f"correlate by about {weakest:.2f} or more to be told from chance. (An edge's reported "
-        f"strength can be less, since it allows for all the other edges.) {remedy}"
-    )
+        causes = [f"With {samples}, more edges did not help to predict samples that were held out."]
+    else:
+        causes = _threshold(network) or [f"With {samples}, no more could be told from chance."]
+    return f"{causes[0]} More samples, or a shorter list of variables, would let weaker edges show."
 
 
-def describe_fit(dataset: Dataset, network: Network) -> str:
-    """A methods paragraph for the data and the fit."""
-    settings = FitSettings.from_record(network.settings)
-    p = len(network.variables)
-    scaling = "centred and scaled to unit variance" if settings.standardize else "centred"
-    sentences = [
-        f"We analysed {counted(p, 'variable')} in "
-        f"{'generated ' if dataset.generated else ''}samples from "
-        f"{group_sizes(network.groups, network.sample_sizes)}.",
-        *dataset.notes,
-        f"Each variable was {scaling} within each group.",
-        _estimator(settings, len(network.groups)),
-        *_penalties(settings, network),
-        *([_REPEATS] if settings.tunes and _has_repeats(dataset) else []),
-        _strengths(settings, network),
-        *([_RIDGE] if settings.refits and min(network.sample_sizes) <= p else []),
-        f"The fit {'converged' if network.converged else 'did not converge'} "
-        f"(KKT residual {network.kkt_residual:.1e}, tolerance {settings.tol:g}).",
-    ]
-    return " ".join(sentences)
-
-
-def _has_repeats(dataset: Dataset) -> bool:
-    subjects = dataset.subjects or dataset.samples
-    return len(set(zip(subjects, dataset.group_index, strict=True))) < len(subjects)
-
-
-def _estimator(settings: FitSettings, groups: int) -> str:
-    software = f"mglasso {__version__}"
-    if groups == 1:
-        return f"The network was estimated by the graphical lasso in {software}."
-    method = {
-        "multiplicative": "multiplicative graphical lasso (Bhowal, Paul, Basak and Das)",
-        "group": "group graphical lasso (Danaher, Wang and Witten)",
-    }[settings.penalty]
-    weights = "by their size" if settings.weights == "size" else "equally"
-    return (
-        f"The groups' networks were estimated jointly by the {method} in {software}, "
-        f"with groups weighted {weights}."
-    )
-
-
-def _penalties(settings: FitSettings, network: Network) -> list[str]:
-    first, second = ("λ1", "λ2") if settings.penalty == "group" else ("λ", "μ")
-    lam, mu = network.settings["chosen_lam"], network.settings["chosen_mu"]
-    values = f"{first} = {lam:.3g} and {second} = {mu:.3g}"
-    if not settings.tunes:
-        given = {"C1": settings.c1, "C2": settings.c2}
-        constants = ", ".join(f"{name} = {c:g}" for name, c in given.items() if c is not None)
-        return [f"The penalties were fixed at {values}{f' ({constants})' if constants else ''}."]
-    ebic = f"the extended BIC (γ = {settings.ebic_gamma:g})"
-    criterion = {
-        "refit_ebic": f"{ebic} of each candidate graph's refit",
-        "ebic": f"{ebic} of the penalised fit",
-        "cv": f"{settings.folds}-fold cross-validated likelihood (seed {settings.seed})",
-    }[settings.tuning]
-    sentences = [f"Tuning by {criterion} gave {values}."]
-    if "added_edges" in network.settings:
-        added, dropped = network.settings["added_edges"], network.settings["dropped_edges"]
-        sentences.append(
-            f"Likelihood-ratio tests of single edges then added {added:,} and dropped {dropped:,}. "
-            "They allowed for small samples and heavy tails, and used the criterion's price of an "
-            f"edge, raised where needed to limit false ones (false_edges = {settings.false_edges})."
-        )
-    return sentences
-
-
-def _strengths(settings: FitSettings, network: Network) -> str:
-    start = "Edge strengths are partial correlations from"
-    if not settings.refits:
-        return f"{start} the penalised fit, and so are shrunk towards zero."
-    refit = f"{start} a refit of the chosen edges without the lasso penalty"
-    if settings.fixes_mu and settings.penalty == "multiplicative":
-        return f"{refit}, but with the penalty μ on differences between groups."
-    if len(set(network.sample_sizes)) > 1:
-        return (
-            f"{refit}, in which smaller groups' correlations were moved towards the pooled ones, "
-            "by at most one standard error on any edge."
-        )
-    return f"{refit}."
-
-
-def describe_inference(network: Network, findings: Findings) -> str:
-    """A methods paragraph for whichever intervals, subsamples and tests there are."""
-    sentences = []
-    if findings.has(f"ci_low_{network.groups[0]}"):
-        sentences.append(
-            "Intervals (95%) are for the correlation of an edge's two variables given their "
-            "neighbours in the network. They use Fisher's z with a jackknife variance, reach "
-            "further towards zero for weak edges, which chance may have inflated, and are "
-            "stretched where need be to hold the fitted value."
-        )
-    sentences += findings.methods
-    if findings.network_test:
-        sentences += [
-            "To test differences, group labels were permuted, up to "
-            f"{findings.network_test['permutations']:,} times, over the residuals from a graph "
-            "fitted to the pooled samples, and the groups' Fisher-z correlations were compared. "
-            "The q-values control the false discovery rate by Benjamini and Hochberg's rule. The "
-            "test of the whole network joins, by Bonferroni's rule, a permutation test of the "
-            "summed edge statistics and the smallest q-value. Each statistic is capped by what "
-            "the groups' own jackknife variances support, which allows for unequal tails.",
-            *findings.network_test["notes"],
+def describe_data(dataset: Dataset) -> str:
+    """The methods paragraph for the data. A data set that has none is described by its notes."""
+    if dataset.methods:
+        return dataset.methods
+    return " ".join(
+        [
+            f"We analysed {counted(len(dataset.variables), 'variable')} in "
+            f"{'generated ' if dataset.generated else ''}samples from "
+            f"{group_sizes(dataset.groups, dataset.sample_sizes.tolist())}.",
+            *dataset.notes,
         ]
-    return " ".join(sentences)
+    )
+
+
+def methods(dataset: Dataset, network: Network, findings: Findings) -> list[str]:
+    """Paragraphs for the data, the fit and the inference, each in the words of its own step."""
+    fit = network.methods or [
+        f"The network was fitted with the {network.settings['penalty']} penalty, at "
+        f"λ = {network.settings['chosen_lam']:.3g} on the edges and "
+        f"μ = {network.settings['chosen_mu']:.3g} on the groups' strengths."
+    ]
+    validation = [] if findings.validation is None else findings.validation.notes
+    inference = dict.fromkeys([*findings.methods, *validation])
+    paragraphs = [describe_data(dataset), " ".join([*fit, SOFTWARE]), " ".join(inference)]
+    return [paragraph for paragraph in paragraphs if paragraph]
+
+
+def references(paragraphs: Iterable[str]) -> list[str]:
+    """The full citations of the works that these paragraphs name."""
+    text = " ".join(paragraphs)
+    return [citation for key, citation in _REFERENCES.items() if key in text]

@@ -6,14 +6,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
+from matplotlib.artist import Artist
+from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.figure import Figure
-from matplotlib.transforms import Affine2D
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path as Outline
+from matplotlib.transforms import Affine2D, Transform
 
 from mglasso.dataset import Dataset
 from mglasso.network import Network
 from mglasso.presentation import encoding
-from mglasso.presentation.encoding import SIGNS, Meaning
+from mglasso.presentation.encoding import KNOWN, SIGNS, Meaning
+from mglasso.presentation.findings import Findings, column
 from mglasso.presentation.layout import NODE_RADIUS, Layout, flow
 from mglasso.presentation.style import (
     ALERT,
@@ -22,14 +27,12 @@ from mglasso.presentation.style import (
     FONT_SIZE,
     INK,
     MUTED,
-    plain,
     save_figure,
     shorten,
     styled,
     text_widths,
 )
 from mglasso.presentation.wording import alerts, counted, group_sizes, group_stem, omitted
-from mglasso.solver.matrices import partial_correlations
 
 _MISSED = Meaning("Missed", "#b8c1cc", dashed=True)
 _KEY_LINE = 15.0
@@ -41,13 +44,37 @@ _LOWEST_DPI = 110
 
 @dataclass(frozen=True)
 class View:
-    """What one picture shows."""
+    """What one picture shows: the edges of `network`, each with a key in SIGNS and a size."""
 
     title: str
     subtitle: str
-    precision: np.ndarray  # (groups shown, p, p)
+    network: Network
+    signs: np.ndarray
+    strengths: np.ndarray  # an edge of no strength is left out
     alerts: list[str] = field(default_factory=list)
-    missed: np.ndarray | None = None  # (p, p), edges to draw as absent
+    averaged: bool = False
+    known: np.ndarray | None = None
+    missed: np.ndarray = field(default_factory=lambda: np.empty((0, 2, 2)))  # the lines' ends
+
+
+class Lettering(Artist):
+    """Lines of text, handed straight to the renderer: laying out a `Text` for each is slow."""
+
+    zorder = 3
+
+    def __init__(self, transform: Transform) -> None:
+        super().__init__()
+        self.set_transform(transform)
+        self.lines: list[tuple[str, tuple[float, float], float, str]] = []
+
+    def draw(self, renderer: Any) -> None:
+        pen, height = renderer.new_gc(), renderer.get_canvas_width_height()[1]
+        fonts = {size: FontProperties(size=size) for size in {line[2] for line in self.lines}}
+        places = self.get_transform().transform([line[1] for line in self.lines])
+        for (text, _, size, colour), (x, y) in zip(self.lines, places.tolist(), strict=True):
+            pen.set_foreground(colour)
+            renderer.draw_text(pen, x, height - y if renderer.flipy() else y, text, fonts[size], 0)
+        pen.restore()
 
 
 class Sheet:
@@ -62,24 +89,23 @@ class Sheet:
         self._figure = Figure(dpi=int(np.clip(_PIXELS_ACROSS * 72 / width, _LOWEST_DPI, DPI)))
         self._to_inches = Affine2D().scale(1 / 72, -1 / 72)
         self._transform = self._to_inches + self._figure.dpi_scale_trans
+        self._lettering = Lettering(self._transform)
+        self._figure.add_artist(self._lettering)
 
     def advance(self, height: float) -> None:
         self.top += height
 
-    def text(self, place: Any, text: str, size: float = FONT_SIZE, **style: Any) -> None:
-        """Write one line, centred vertically on `place`."""
+    def text(self, place: Any, text: str, size: float = FONT_SIZE, colour: str = INK) -> None:
+        """Write one line that starts at `place`, and is centred on it vertically."""
         x, y = self._shift(place)
-        baseline = y + 0.36 * size
-        artist = self._figure.text(x, baseline, plain(text), size=size, zorder=3, **style)
-        artist.set_transform(self._transform)
-        artist.set_fontfeatures(["-liga"])  # a ligature makes a PDF embed the font a second time
+        self._lettering.lines.append((text, (x, y + 0.36 * size), size, colour))
 
     def paragraph(self, text: str, size: float, colour: str = INK) -> None:
         words = text.split(" ")
         _, lines = flow(text_widths([f"{word} " for word in words], size), self.width)
         for line in np.unique(lines):
             content = " ".join(word for word, k in zip(words, lines, strict=True) if k == line)
-            self.text((0, size / 2), content, size, color=colour)
+            self.text((0, size / 2), content, size, colour)
             self.advance(1.5 * size)
 
     def lines(self, segments: Any, colour: str, widths: Any, dashed: bool = False) -> None:
@@ -111,8 +137,10 @@ class Sheet:
         """Pale boxes that keep labels readable where lines pass behind them."""
         corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
         sizes = np.column_stack([widths, np.full_like(widths, height)])
-        boxes = self._shift(centres)[:, None] + sizes[:, None] * corners
-        self._add(PolyCollection(list(boxes), facecolors="white", linewidths=0, alpha=0.8))
+        self._fill(centres[:, None] + sizes[:, None] * corners, facecolor="white", alpha=0.8)
+
+    def diamonds(self, centres: np.ndarray, colour: str) -> None:
+        self._fill(centres[:, None] + [(-3, 0), (0, -3), (3, 0), (0, 3)], facecolor=colour)
 
     def finish(self) -> Figure:
         width, height = (self.width + 2 * _MARGIN) / 72, (self.top + _MARGIN) / 72
@@ -120,41 +148,84 @@ class Sheet:
         self._to_inches.translate(0, height)
         return self._figure
 
-    def _add(self, collection: LineCollection | PolyCollection) -> None:
-        collection.set(transform=self._transform, zorder=2)
-        self._figure.add_artist(collection)
+    def _fill(self, polygons: np.ndarray, **style: Any) -> None:
+        outline = Outline.make_compound_path_from_polys(self._shift(polygons))
+        self._add(PathPatch(outline, linewidth=0, snap=False, **style))
+
+    def _add(self, artist: Artist) -> None:
+        artist.set(transform=self._transform, zorder=2)
+        self._figure.add_artist(artist)
 
     def _shift(self, points: Any) -> Any:
         return np.asarray(points, dtype=float) + np.array([_MARGIN, self.top])
 
 
 def write_shared_figure(
-    paths: Iterable[Path], dataset: Dataset, network: Network, layout: Layout
+    paths: Iterable[Path],
+    dataset: Dataset,
+    network: Network,
+    layout: Layout,
+    findings: Findings | None = None,
 ) -> None:
-    subtitle = (
+    """Draw the network that the groups share.
+
+    Parameters
+    ----------
+    paths : iterable of Path
+        The files to write. Each suffix chooses a format, such as .png, .pdf or .svg.
+    dataset : Dataset
+    network : Network
+    layout : Layout
+        From `arrange`.
+    findings : Findings, optional
+        Adds communities, known interactions, and the edges whose sign was shown to differ.
+    """
+    findings = findings or Findings()
+    several = len(network.groups) > 1
+    view = View(
+        "Shared network" if several else "Network",
         f"{counted(len(network.pairs[0]), 'edge')} among "
-        f"{counted(len(network.variables), 'variable')}, in {_groups(network)}."
+        f"{counted(len(network.variables), 'variable')}, in {_groups(network)}.",
+        network,
+        *encoding.summarise_edges(network, findings),
+        alerts(dataset, network),
+        averaged=several,
+        known=column(findings.edges, "known"),
     )
-    title = "Shared network" if len(network.groups) > 1 else "Network"
-    view = View(title, subtitle, network.precision, alerts(dataset, network))
-    _write(paths, view, dataset, network, layout)
+    _write(paths, view, dataset, network, layout, findings)
 
 
 def write_subsample_figure(
-    paths: Iterable[Path], dataset: Dataset, network: Network, example: Network, layout: Layout
+    paths: Iterable[Path],
+    dataset: Dataset,
+    network: Network,
+    example: Network,
+    layout: Layout,
+    findings: Findings | None = None,
 ) -> None:
-    """Draw `example`, a fit to one subsample, with the edges of `network` that it missed."""
-    full, found = (np.triu(fit.precision.any(axis=0), k=1) for fit in (network, example))
-    subtitle = (
-        f"One subsample of {_groups(example)} gives {(full & found).sum():,} of the "
-        f"{counted(full.sum(), 'edge')} of the fit to all samples, "
-        f"and {counted((found & ~full).sum(), 'other')}."
+    """Draw a fit to one subsample, with the edges of the full fit that it missed.
+
+    Parameters
+    ----------
+    paths, dataset, network, layout, findings
+        As in `write_shared_figure`.
+    example : Network
+        The fit to the subsample.
+    """
+    found = example.precision[:, *network.pairs].any(axis=0)
+    shown, ends = layout.locate(network)
+    view = View(
+        "Network recovered from a subsample",
+        f"One subsample of {_groups(example)} gives {found.sum():,} of the "
+        f"{counted(len(found), 'edge')} of the fit to all samples, "
+        f"and {counted(len(example.pairs[0]) - found.sum(), 'other')}.",
+        example,
+        *encoding.summarise_edges(example, Findings()),
+        alerts(dataset, network if example.converged else example),
+        averaged=len(network.groups) > 1,
+        missed=ends[~found[shown]],
     )
-    cautions = alerts(dataset, network if example.converged else example)
-    missed = full & ~found
-    title = "Network recovered from a subsample"
-    view = View(title, subtitle, example.precision, cautions, missed | missed.T)
-    _write(paths, view, dataset, network, layout)
+    _write(paths, view, dataset, network, layout, findings)
 
 
 def write_group_figures(
@@ -163,19 +234,32 @@ def write_group_figures(
     network: Network,
     layout: Layout,
     formats: Sequence[str] = ("png", "pdf"),
+    findings: Findings | None = None,
 ) -> list[Path]:
-    """Write a figure per group, named by its number and the safe letters of its name."""
+    """Write a figure per group, named by its number and the safe letters of its name.
+
+    Parameters
+    ----------
+    folder : Path
+    dataset, network, layout, findings
+        As in `write_shared_figure`.
+    formats : sequence of str
+        The files' suffixes, without a dot.
+    """
     written: list[Path] = []
-    for l, (group, precision) in enumerate(zip(network.groups, network.precision, strict=True)):
+    for l, (group, partial) in enumerate(zip(network.groups, network.edge_strengths, strict=True)):
         paths = [folder / f"{group_stem(l, group)}.{suffix}" for suffix in formats]
-        subtitle = (
-            f"{counted(np.triu(precision != 0, k=1).sum(), 'edge')}, with strengths in this "
+        view = View(
+            f"Network in {shorten(group)}",
+            f"{counted(int(np.count_nonzero(partial)), 'edge')}, with strengths in this "
             f"group's {counted(network.sample_sizes[l], 'sample')}. "
-            "Places and widths are comparable between groups."
+            "Places and widths are comparable between groups.",
+            network,
+            encoding.signs_of(partial),
+            np.abs(partial),
+            alerts(dataset, network),
         )
-        title = f"Network in {shorten(group)}"
-        view = View(title, subtitle, precision[None], alerts(dataset, network))
-        _write(paths, view, dataset, network, layout)
+        _write(paths, view, dataset, network, layout, findings)
         written += paths
     return written
 
@@ -186,21 +270,26 @@ def _groups(network: Network) -> str:
 
 @styled()
 def _write(
-    paths: Iterable[Path], view: View, dataset: Dataset, network: Network, layout: Layout
+    paths: Iterable[Path],
+    view: View,
+    dataset: Dataset,
+    network: Network,
+    layout: Layout,
+    findings: Findings | None,
 ) -> None:
-    save_figure(draw(view, dataset, layout, encoding.full_strength(network)), paths)
+    modules = encoding.modules_of(dataset, findings or Findings())
+    save_figure(_draw(view, modules, layout, encoding.full_strength(network)), paths)
 
 
-def draw(view: View, dataset: Dataset, layout: Layout, full_strength: float) -> Figure:
+def _draw(view: View, modules: list[str], layout: Layout, full_strength: float) -> Figure:
     sheet = Sheet(layout.width)
-    _draw_heading(sheet, view, omitted(len(layout.drawn), len(dataset.variables)))
+    _draw_heading(sheet, view, omitted(len(layout.drawn), len(modules)))
     edge_key = _draw_edges(sheet, view, layout, full_strength)
-    colours, module_key = encoding.node_colours(dataset)
+    colours, module_key = encoding.node_colours(modules)
     _draw_nodes(sheet, layout, [colours[k] for k in layout.drawn])
     sheet.advance(layout.height + 14)
     if edge_key:
-        averaged = len(view.precision) > 1
-        _draw_edge_key(sheet, edge_key, full_strength, averaged)
+        _draw_edge_key(sheet, edge_key, full_strength, view.averaged)
     _draw_module_key(sheet, module_key)
     return sheet.finish()
 
@@ -216,31 +305,32 @@ def _draw_heading(sheet: Sheet, view: View, remarks: list[str]) -> None:
 
 def _draw_edges(sheet: Sheet, view: View, layout: Layout, full: float) -> list[Meaning]:
     """Draw the edges, and return the kinds that occur."""
-    partial = partial_correlations(layout.restrict(view.precision))
-    pairs = np.argwhere(np.triu(partial.any(axis=0), k=1))
-    signs, strengths = encoding.summarise_edges(partial[:, *pairs.T])
-    widths = encoding.edge_widths(strengths, full)
-    layers = {
-        meaning: (pairs[signs == sign], widths[signs == sign]) for sign, meaning in SIGNS.items()
-    }
-    if view.missed is not None:
-        missed = np.argwhere(np.triu(layout.restrict(view.missed)))
-        layers = {_MISSED: (missed, np.full(len(missed), 0.8)), **layers}
-    present = [meaning for meaning, (ends, _) in layers.items() if len(ends)]
-    for meaning in present:
-        ends, widths = layers[meaning]
-        sheet.lines(layout.nodes[ends], meaning.colour, widths, meaning.dashed)
+    shown, ends = layout.locate(view.network)
+    signs, strengths = view.signs[shown], view.strengths[shown]
+    present = []
+    if len(view.missed):
+        sheet.lines(view.missed, _MISSED.colour, 0.8, _MISSED.dashed)
+        present.append(_MISSED)
+    for sign, meaning in SIGNS.items():
+        if (chosen := (signs == sign) & (strengths > 0)).any():
+            widths = encoding.edge_widths(strengths[chosen], full)
+            sheet.lines(ends[chosen], meaning.colour, widths, meaning.dashed)
+            present.append(meaning)
+    if view.known is not None and (known := view.known[shown] > 0).any():
+        sheet.diamonds(ends[known].mean(axis=1), KNOWN.colour)
+        present.append(KNOWN)
     return present
 
 
 def _draw_nodes(sheet: Sheet, layout: Layout, colours: list[str]) -> None:
     if layout.shelf is not None:
         sheet.lines([[(0, layout.shelf), (layout.width, layout.shelf)]], FAINT, 0.8)
-        sheet.text((0, layout.shelf + 10), layout.shelf_caption, color=MUTED)
-    sheet.veils(layout.label_centres, text_widths(layout.labels) + 2, FONT_SIZE + 1)
+        sheet.text((0, layout.shelf + 10), layout.shelf_caption, colour=MUTED)
+    widths = text_widths(layout.labels)
+    sheet.veils(layout.label_centres, widths + 2, FONT_SIZE + 1)
     sheet.dots(layout.nodes, colours, NODE_RADIUS)
-    for centre, label in zip(layout.label_centres, layout.labels, strict=True):
-        sheet.text(centre, label, ha="center")
+    for (x, y), width, label in zip(layout.label_centres, widths, layout.labels, strict=True):
+        sheet.text((x - width / 2, y), label)
 
 
 def _draw_edge_key(sheet: Sheet, kinds: list[Meaning], full: float, averaged: bool) -> None:
@@ -257,7 +347,10 @@ def _draw_edge_key(sheet: Sheet, kinds: list[Meaning], full: float, averaged: bo
     ]
     places = _draw_key_labels(sheet, [meaning.label for meaning, _ in entries], indent=22)
     for (x, y), (meaning, width) in zip(places, entries, strict=True):
-        sheet.lines([[(x, y), (x + 17, y)]], meaning.colour, width, meaning.dashed)
+        if meaning == KNOWN:
+            sheet.diamonds(np.array([(x + 12, y)]), meaning.colour)
+        else:
+            sheet.lines([[(x, y), (x + 17, y)]], meaning.colour, width, meaning.dashed)
 
 
 def _draw_module_key(sheet: Sheet, modules: list[Meaning]) -> None:

@@ -1,27 +1,29 @@
-"""One HTML page per data set, which needs no other file and no network."""
+"""The HTML pages of a data set and of a scan. Each needs no other file and no network."""
 
 import base64
-import io
+import os
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import quote
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from mglasso.dataset import Dataset
 from mglasso.files import write_text
 from mglasso.network import Network
 from mglasso.presentation import curves, encoding, narrative, wording
-from mglasso.presentation.findings import SIGNIFICANT, Findings
-from mglasso.presentation.layout import NODE_RADIUS, Layout
-from mglasso.presentation.style import FONT_SIZE, styled, text_widths
+from mglasso.presentation.findings import SIGNIFICANT, STEADY, Findings, column
+from mglasso.presentation.layout import Layout
+from mglasso.presentation.page_data import MAX_OTHER_PAIRS, page_data
+from mglasso.presentation.style import PALETTE, render, styled
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_HUBS = 10
+_TOP = 5  # of each kind of finding, in the summary
+_HUBS, _MOST_HUBS = 10, 25
 
 
 def write_report(
@@ -32,9 +34,103 @@ def write_report(
     layout: Layout,
     findings: Findings | None = None,
 ) -> None:
+    """Write a data set's page.
+
+    Parameters
+    ----------
+    path : Path
+    name : str
+        The page's title.
+    dataset : Dataset
+    network : Network
+    layout : Layout
+    findings : Findings, optional
+    """
     findings = findings or Findings()
-    edges = network.edges() if findings.edges is None else findings.edges
-    colours, module_key = encoding.node_colours(dataset)
+    data = page_data(dataset, network, layout, findings)
+    links = data["links"]
+    _write(
+        path,
+        "report.html",
+        name,
+        dataset,
+        narrative.methods(dataset, network, findings),
+        network=network,
+        findings=findings,
+        data=data,
+        alerts=wording.alerts(dataset, network),
+        omitted=wording.omitted(len(layout.drawn), len(network.variables)),
+        trust=narrative.trust(network, findings),
+        few_edges=narrative.why_so_few_edges(network),
+        top={
+            "variables": _clearest(data["nodes"]["test"]),
+            "pairs": _clearest(links["correlation"]["test"]),
+            "direct": _clearest(links["direct"]["test"]),
+        },
+        differing=dict.fromkeys(["variables", "pairs", "other_direct_links"], 0)
+        | {"edges": _count(findings.edges, "q_value")}
+        | (findings.network_test or {}).get("differing", {}),
+        most_pairs=MAX_OTHER_PAIRS,
+        hubs=_hubs(network, findings, data["nodes"]),
+        module_key=encoding.node_colours(data["modules"])[1],
+        curves=_curves(dataset, network, findings),
+    )
+
+
+def write_scan_report(
+    path: Path,
+    name: str,
+    dataset: Dataset,
+    gene_sets: pd.DataFrame,
+    reports: Mapping[str, Path],
+    methods: Sequence[str] = (),
+) -> None:
+    """Write the page that ranks a scan's gene sets.
+
+    Parameters
+    ----------
+    path : Path
+    name : str
+        The page's title.
+    dataset : Dataset
+        The data that were scanned.
+    gene_sets : DataFrame
+        The ranked table from `scan_gene_sets`.
+    reports : mapping of str to Path
+        The page of each set that was analysed in full. Links to them are relative to `path`.
+    methods : sequence of str
+        How the scan was made, in sentences.
+    """
+    _write(
+        path,
+        "scan.html",
+        name,
+        dataset,
+        [narrative.describe_data(dataset), " ".join([*methods, narrative.SOFTWARE])],
+        alerts=wording.alerts(dataset),
+        sets=gene_sets.fillna({"top_genes": ""}).to_dict("records"),
+        tested=gene_sets["q_value"].count(),
+        differing=_count(gene_sets, "q_value"),
+        outstanding=_count(gene_sets, "competitive_q_value"),
+        largest=np.nanmax(gene_sets[["effect", "random_effect"]].to_numpy(float), initial=0) or 1,
+        addresses={
+            gene_set: quote(Path(os.path.relpath(report, path.parent)).as_posix())
+            for gene_set, report in reports.items()
+        },
+    )
+
+
+def _write(
+    path: Path, template: str, name: str, dataset: Dataset, methods: list[str], **content: Any
+) -> None:
+    page = _templates().get_template(template)
+    content |= {"name": name, "dataset": dataset, "significant": SIGNIFICANT}
+    content |= {"changes": _changes(dataset), "samples": _sample_picture(dataset)}
+    write_text(path, page.render(content, methods=methods, cited=narrative.references(methods)))
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__, "page"),
         autoescape=True,
@@ -42,100 +138,53 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["counted"] = wording.counted
+    environment.filters |= {
+        "counted": wording.counted,
+        "decimal": wording.decimal,
+        "percent": wording.percent,
+        "probability": wording.probability,
+        "thousands": "{:,}".format,
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    page = environment.get_template("report.html").render(
-        name=name,
-        dataset=dataset,
-        network=network,
-        findings=findings,
-        edges=edges,
-        significant=SIGNIFICANT,
-        alerts=wording.alerts(dataset, network),
-        omitted=wording.omitted(len(layout.drawn), len(network.variables)),
-        few_edges=narrative.why_so_few_edges(network),
-        methods=[
-            narrative.describe_fit(dataset, network),
-            narrative.describe_inference(network, findings),
-        ],
-        hubs=_hubs(network),
-        changes=_changes(dataset),
-        module_key=module_key,
-        curves=_curves(dataset, network, findings),
-        data={
-            "groups": network.groups,
-            "variables": network.variables,
-            "modules": [dataset.modules.get(variable, "") for variable in network.variables],
-            "colours": colours,
-            "edges": _edge_data(network, edges),
-            "picture": _picture_data(network, layout),
-        },
-    )
-    write_text(path, page)
+    return environment
 
 
-def _edge_data(network: Network, table: "pd.DataFrame") -> dict[str, Any]:
-    """The edge table by columns. A column that was not computed is None."""
+def _count(table: pd.DataFrame | None, q_column: str) -> int:
+    q = column(table, q_column)
+    return 0 if q is None else int((q <= SIGNIFICANT).sum())
 
-    def column(name: str) -> list[float | None] | None:
-        return _numbers(table[name].to_numpy(float)) if name in table else None
 
-    partial = encoding.edge_correlations(network)
-    signs, strengths = encoding.summarise_edges(partial)
+def _clearest(test: dict[str, Any] | None) -> list[int]:
+    """The rows with the smallest p-values, of those that differ."""
+    if test is None:
+        return []
+    differing = [k for k, q in enumerate(test["q"]) if q is not None and q <= SIGNIFICANT]
+    return sorted(differing, key=test["p"].__getitem__)[:_TOP]
+
+
+def _hubs(network: Network, findings: Findings, nodes: dict[str, Any]) -> dict[str, Any]:
+    """The variables with most edges. A tie is shown whole or, if too large, only counted.
+
+    Where subsamples were refitted, a hub needs two edges that recur in them.
+    """
+    ends, degree = np.concatenate(network.pairs), np.array(nodes["degree"])
+    steady = degree
+    if findings.frequencies is not None:
+        steady = np.bincount(
+            ends[np.tile(findings.frequencies >= STEADY, 2)], minlength=len(degree)
+        )
+    ranked = np.lexsort((-np.sum(nodes["strength"], axis=0), -degree))
+    ranked = ranked[steady[ranked] > 1]
+    least = degree[ranked[:_HUBS]].min(initial=len(degree))
+    shown = tied = ranked[degree[ranked] >= least]
+    if len(tied) > _MOST_HUBS:
+        shown = ranked[degree[ranked] > least]
     return {
-        "source": network.pairs[0].tolist(),
-        "target": network.pairs[1].tolist(),
-        "sign": signs.tolist(),
-        "strength": _numbers(strengths),
-        "partial": [_numbers(values) for values in partial],
-        "low": [column(f"ci_low_{group}") for group in network.groups],
-        "high": [column(f"ci_high_{group}") for group in network.groups],
-        "frequency": column("selection_frequency"),
-        "p": column("p_value"),
-        "q": column("q_value"),
-        "differs": (table["q_value"] <= SIGNIFICANT).tolist() if "q_value" in table else None,
+        "shown": shown.tolist(),
+        "steady": steady,
+        "more": len(tied) - len(shown),
+        "least": least,
     }
-
-
-def _numbers(values: np.ndarray) -> list[float | None]:
-    """Five significant digits keep the page small, and JSON has no NaN."""
-    return [float(f"{value:.5g}") if value == value else None for value in values.tolist()]
-
-
-def _picture_data(network: Network, layout: Layout) -> dict[str, Any]:
-    full = encoding.full_strength(network)
-    return {
-        "drawn": layout.drawn.tolist(),
-        "nodes": layout.nodes.round(1).tolist(),
-        "labelCentres": layout.label_centres.round(1).tolist(),
-        "labels": layout.labels,
-        "labelWidths": text_widths(layout.labels).round(1).tolist(),
-        "width": layout.width,
-        "height": layout.height,
-        "shelf": layout.shelf,
-        "shelfCaption": layout.shelf_caption,
-        "fontSize": FONT_SIZE,
-        "radius": NODE_RADIUS,
-        "signs": {sign: meaning._asdict() for sign, meaning in encoding.SIGNS.items()},
-        "widths": [encoding.THINNEST, encoding.THICKEST],
-        "fullStrength": full,
-        # Differences have their own scale, with a floor so that trifles stay thin.
-        "fullDifference": np.ptp(encoding.edge_correlations(network), axis=0).max(initial=full / 4),
-    }
-
-
-def _hubs(network: Network) -> list[dict[str, Any]]:
-    """The variables with most edges, and their summed strength in each group."""
-    ends, p = np.concatenate(network.pairs), len(network.variables)
-    sizes = np.tile(np.abs(encoding.edge_correlations(network)), 2)
-    degree = np.bincount(ends, minlength=p)
-    strength = np.array([np.bincount(ends, weights, minlength=p) for weights in sizes])
-    ranked = np.lexsort((-strength.sum(axis=0), -degree))[:_HUBS]
-    return [
-        {"variable": k, "degree": degree[k], "strengths": strength[:, k]}
-        for k in ranked.tolist()
-        if degree[k] > 1
-    ]
 
 
 def _changes(dataset: Dataset) -> dict[tuple[str, str, str], list[str]]:
@@ -146,6 +195,28 @@ def _changes(dataset: Dataset) -> dict[tuple[str, str, str], list[str]]:
     return dict(sorted(names.items(), key=lambda item: -len(item[1])))
 
 
+def _sample_picture(dataset: Dataset) -> dict[str, Any] | None:
+    """The samples' places, in hundredths of each axis. Only the dropped ones are named."""
+    if (components := dataset.components) is None:
+        return None
+    scores = np.array(components.scores)
+    span = np.ptp(scores, axis=0)
+    places = np.rint(100 * (scores - scores.min(axis=0)) / np.where(span > 0, span, 1)).astype(int)
+    colours = [PALETTE[l % len(PALETTE)] for l in range(len(dataset.groups))]
+    points = [
+        (name if dropped else "", x, y, colours[l])
+        for name, dropped, (x, y), l in zip(
+            components.samples,
+            components.dropped,
+            places.tolist(),
+            components.group_index,
+            strict=True,
+        )
+    ]
+    # Sorted, so that their order does not say which sample is which.
+    return {"points": sorted(points), "colours": colours, "explained": components.explained}
+
+
 @styled()
 def _curves(dataset: Dataset, network: Network, findings: Findings) -> dict[str, str]:
     figures = {}
@@ -153,10 +224,7 @@ def _curves(dataset: Dataset, network: Network, findings: Findings) -> dict[str,
         figures["tuning"] = curves.tuning_figure(dataset, network)
     if findings.recovery is not None:
         figures["recovery"] = curves.recovery_figure(dataset, findings.recovery, findings.reference)
-    return {name: _as_address(figure) for name, figure in figures.items()}
-
-
-def _as_address(figure: Figure) -> str:
-    image = io.BytesIO()
-    figure.savefig(image, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    return {
+        name: f"data:image/svg+xml;base64,{base64.b64encode(render(figure, '.svg')).decode()}"
+        for name, figure in figures.items()
+    }

@@ -13,6 +13,21 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def decimal(value: float) -> str:
+    """Two places, with a true minus sign, and no sign on zero."""
+    return f"{value:z.2f}".replace("-", "−") if value == value else "–"
+
+
+def probability(value: float) -> str:
+    if value != value:
+        return "–"
+    return f"{value:.3f}" if value >= 0.001 else f"{value:.1e}".replace("-0", "-").replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    return f"{share:.0%}" if share is not None and share == share else "–"
+
+
 def listed(items: Sequence[str]) -> str:
     """A, B and C."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

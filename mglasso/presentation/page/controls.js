@@ -7,56 +7,124 @@ function chooseView(view) {
   drawing.paint();
 }
 
-// A whole name finds only itself, so that FGF1 does not bring FGF10 along.
+// Choosing the group that the other menu holds swaps the two.
+function chooseGroups() {
+  const menus = [byId("first"), byId("second")];
+  const chosen = menus.map((menu) => menu.selectedIndex);
+  state.compared = chosen[0] === chosen[1] ? state.compared.toReversed() : chosen;
+  menus.forEach((menu, k) => (menu.selectedIndex = state.compared[k]));
+  drawing.paint();
+}
+
+const isNamed = (query) => (name) => name.toLowerCase() === query.toLowerCase();
+const whyAbsent = (test) => absent.flatMap(([reason, names]) => names.filter(test).map((name) => `${name} was left out: ${reason}.`));
+
+// A whole name finds only itself, so that FGF1 does not bring FGF10 along, even if it was left out.
 function matches(query) {
-  const lower = query.toLowerCase();
-  const tests = [(name) => name === query, (name) => name.toLowerCase() === lower, (name) => name.toLowerCase().includes(lower)];
-  const test = tests.find((test) => variables.some(test));
-  return test ? [...variables.keys()].filter((variable) => test(variables[variable])) : [];
+  const where = (test) => everyVariable.filter((variable) => test(variables[variable], variable));
+  const whole = [where((name) => name === query), where(isNamed(query))].find((found) => found.length);
+  if (whole || whyAbsent(isNamed(query)).length) return whole ?? [];
+  const renamed = where((_, variable) => aliases[variable].some(isNamed(query)));
+  return renamed.length ? renamed : where((name) => name.toLowerCase().includes(query.toLowerCase()));
 }
 
 function describeSearch(query) {
-  if (!state.found) return "Click a node to see its edges. Zoom with the buttons, or Ctrl and the wheel, and drag to move.";
-  if (!state.found.size) return `No analysed variable matches “${query}”. Those that were dropped are listed under What went in.`;
+  if (!state.found) {
+    return state.link !== null ? "" : "Click a node or a line to see its values. Zoom in for more names: use the buttons, " +
+      "a pinch, or Ctrl and the wheel. Drag, or use the arrow keys, to move.";
+  }
+  if (!state.found.size) {
+    return whyAbsent(isNamed(query))[0] ?? `“${query}” is not among the ${counted(variables.length, "variable")} that were ` +
+      "analysed, nor among those left out by name. Either the data do not have it under this name, or it was not " +
+      "in the list of variables that was asked for. What went in says how they were chosen.";
+  }
   const edgeCount = counted(everyEdge.filter(touchesFound).length, "edge");
   if (state.found.size > 1) return `${counted(state.found.size, "variable")} match, with ${edgeCount}.`;
   const [variable] = state.found;
   const module = modules[variable] && ` (${modules[variable]})`;
-  const absent = picture.drawn.includes(variable) ? "" : " It is not among the variables drawn.";
-  return `${variables[variable]}${module} has ${edgeCount}.${absent}`;
+  return `${variables[variable]}${module} has ${edgeCount}.${drawing.has(variable) ? "" : " It is not among the variables drawn."}`;
 }
 
-function search(query, found = query.trim() ? matches(query.trim()) : null) {
-  state.found = found && new Set(found);
+// Show the selection everywhere, and return its places in the picture.
+function refresh() {
+  byId("status").textContent = describeSearch(byId("search").value.trim());
+  for (const button of document.querySelectorAll(".clear")) button.hidden = !state.found;
+  details.show();
+  return drawing.highlight();
+}
+
+function selectVariables(found, query) {
+  Object.assign(state, { found: found && new Set(found), link: null });
   byId("search").value = query;
-  byId("status").textContent = describeSearch(query);
-  byId("clear").hidden = !found;
-  const places = drawing.highlight();
-  if (places.length) camera.frame(places);
-  else camera.fit();
-  table.show();
+  tables.show();
+  return refresh();
 }
 
-function click(event) {
-  const inPicture = byId("picture").contains(event.target);
-  const variable = event.target.closest("[data-variable]")?.dataset.variable;
-  if (inPicture && camera.wasDragged()) return;
-  if (variable) {
-    search(variables[variable], [Number(variable)]);
-    if (!inPicture) byId("network").scrollIntoView();
-  } else if (inPicture && state.found) search("");
+function selectLink(link) {
+  state.link = link;
+  return refresh();
 }
 
-fill(byId("variables"), variables.map((value) => html("option", { value })));
+const moveTo = (places) => (places.length ? camera.frame(places) : camera.fit());
+const clear = () => selectVariables(null, "");
+
+function search({ target: { value } }) {
+  moveTo(selectVariables(value.trim() ? matches(value.trim()) : null, value));
+  if (value) byId("network").scrollIntoView();
+}
+
+// A click in the picture never moves it.
+function clickPicture(event) {
+  if (camera.wasDragged()) return;
+  const node = event.target.closest(".node")?.dataset.variable;
+  const { variable, link } = node ? { variable: Number(node) } : drawing.pick(camera.pointAt(event), event.pointerType === "touch" ? 12 : 6);
+  if (variable !== undefined) selectVariables([variable], variables[variable]);
+  else if (link !== undefined) selectLink(link);
+  else if (state.link !== null) selectLink(null);
+  else clear();
+}
+
+function clickAnchor(event) {
+  const { variable, link, module } = event.target.closest("a")?.dataset ?? {};
+  if (variable) moveTo(selectVariables([Number(variable)], variables[variable]));
+  else if (link) moveTo(selectLink(Number(link)));
+  else if (module) moveTo(selectVariables(everyVariable.filter((variable) => modules[variable] === module), ""));
+  else return;
+  byId("network").scrollIntoView(); // the anchor itself may have been redrawn away
+}
+
+const zoomIn = () => camera.zoom(1.5, drawing.focus());
+const zoomOut = () => camera.zoom(1 / 1.5, drawing.focus());
+const KEYS = {
+  ArrowLeft: () => camera.pan(-60, 0),
+  ArrowRight: () => camera.pan(60, 0),
+  ArrowUp: () => camera.pan(0, -60),
+  ArrowDown: () => camera.pan(0, 60),
+  "+": zoomIn,
+  "=": zoomIn,
+  "-": zoomOut,
+  0: camera.fit,
+  Escape: clear,
+};
+
+function pressKey(event) {
+  if (!Object.hasOwn(KEYS, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  KEYS[event.key]();
+}
+
+fill(byId("names"), variables.map((value) => html("option", { value })));
 for (const button of byId("views").children) button.addEventListener("click", () => chooseView(button.dataset.view));
-document.addEventListener("click", click);
-byId("comparison").addEventListener("change", drawing.paint);
-byId("search").addEventListener("input", (event) => search(event.target.value));
-byId("clear").addEventListener("click", () => search(""));
-byId("only-differing").addEventListener("change", () => table.show());
-byId("more").addEventListener("click", table.showMore);
-byId("zoom-in").addEventListener("click", () => camera.zoom(1.5));
-byId("zoom-out").addEventListener("click", () => camera.zoom(1 / 1.5));
+for (const button of document.querySelectorAll(".clear")) button.addEventListener("click", clear);
+document.addEventListener("click", clickAnchor);
+byId("picture").addEventListener("click", clickPicture);
+byId("frame").addEventListener("keydown", pressKey);
+byId("comparison").addEventListener("change", chooseGroups);
+byId("search").addEventListener("input", search);
+byId("search").addEventListener("keydown", (event) => event.key === "Enter" && byId("frame").focus());
+byId("only-differing")?.addEventListener("change", tables.show);
+byId("zoom-in").addEventListener("click", zoomIn);
+byId("zoom-out").addEventListener("click", zoomOut);
 byId("zoom-fit").addEventListener("click", camera.fit);
 chooseView("shared");
-search("");
+moveTo(refresh());

@@ -1,67 +1,89 @@
 // The network's picture. Nodes never move: a view changes only how the edges look.
 
 const drawing = (() => {
-  const HIGHER = ["#762a83", "#1b7837"]; // in the first group, in the second
-  const PALE_HIGHER = ["#d9bfe0", "#b5ddb0"];
+  const STRONGER = ["#762a83", "#1b7837"]; // in the first group, in the second
+  const PALE_STRONGER = ["#d9bfe0", "#b5ddb0"];
+  const SMALLEST_LABEL = 11; // pixels
   const places = new Map(picture.drawn.map((variable, k) => [variable, picture.nodes[k]]));
-  const drawnEdges = everyEdge.filter((edge) => places.has(edges.source[edge]) && places.has(edges.target[edge]));
-  const lines = drawnEdges.map(makeLine);
-  const nodes = picture.drawn.map(makeNode);
-  const layers = [svg("g", { class: "lines" }), svg("g", { "font-size": picture.fontSize })];
-  fill(layers[0], lines);
-  fill(layers[1], nodes);
-  byId("picture").append(...makeShelf(), ...layers);
-  fitLabels();
+  const isDrawn = (link) => endsOf(link).every((variable) => places.has(variable));
+  const drawnEdges = everyEdge.filter(isDrawn);
+  const knownEdges = drawnEdges.filter((edge) => links.known?.[edge]);
+  const lines = drawnEdges.map((edge) => svg("line", lineEnds(edge), svg("title", {}, nameOf(edge))));
+  const marks = knownEdges.map(makeMark);
+  const dots = picture.drawn.map(makeNode);
+  const labels = dots.map((dot) => dot.querySelector("text"));
+  const selection = svg("line", { id: "selection", class: "absent" });
+  const layers = ["lines", "marks", "nodes"].map((name) => svg("g", { class: name }));
+  [lines, marks, dots].forEach((parts, k) => fill(layers[k], parts));
+  const shelf = makeShelf();
+  byId("picture").append(shelf, selection, ...layers);
+  const labelWidths = measureLabels();
+  let labelOrder = [...dots.keys()];
 
-  function makeLine(edge) {
-    const ends = [edges.source[edge], edges.target[edge]];
-    const [[x1, y1], [x2, y2]] = ends.map((variable) => places.get(variable));
-    const values = groups.map((group, l) => `${group}: ${decimal(edges.partial[l][edge])}`);
-    const tip = [ends.map((variable) => variables[variable]).join(" – "), ...values].join("\n");
-    return svg("line", { x1, y1, x2, y2 }, svg("title", {}, tip));
+  function lineEnds(link) {
+    const [[x1, y1], [x2, y2]] = endsOf(link).map((variable) => places.get(variable));
+    return { x1, y1, x2, y2 };
+  }
+
+  function diamond(x, y, r) {
+    return svg("path", { d: `M${x - r} ${y}l${r} ${-r}l${r} ${r}l${-r} ${r}z`, fill: picture.known.colour });
+  }
+
+  function makeMark(edge) {
+    const { x1, y1, x2, y2 } = lineEnds(edge);
+    return diamond((x1 + x2) / 2, (y1 + y2) / 2, 3);
   }
 
   function makeNode(variable, k) {
-    const [[cx, cy], [x, y]] = [picture.nodes[k], picture.labelCentres[k]];
+    const [x, y] = picture.nodes[k];
     return svg(
       "g",
       { class: "node", "data-variable": variable },
       svg("title", {}, [variables[variable], modules[variable]].filter(Boolean).join("\n")),
-      svg("circle", { cx, cy, r: picture.radius, fill: colours[variable] }),
-      svg("text", { x, y: y + 0.36 * picture.fontSize }, picture.labels[k]),
+      svg("circle", { cx: x, cy: y, r: picture.radius, fill: colours[variable] }),
+      svg("text", { x, y: y + Math.sign(picture.labelDrops[k]) * picture.radius, dy: picture.labelDrops[k] > 0 ? "1.05em" : "-0.35em" }, picture.labels[k]),
     );
   }
 
   function makeShelf() {
-    if (picture.shelf === null) return [];
-    const caption = { class: "shelf", y: picture.shelf + 13, "font-size": picture.fontSize };
-    return [
-      svg("path", { class: "shelf", d: `M0 ${picture.shelf}h${picture.width}` }),
-      svg("text", caption, picture.shelfCaption),
-    ];
+    if (picture.shelf === null) return svg("g", {});
+    const caption = svg("text", { y: picture.shelf, dy: "1.3em" }, picture.shelfCaption);
+    return svg("g", { class: "shelf", "font-size": picture.fontSize }, svg("path", { d: `M0 ${picture.shelf}h${picture.width}` }), caption);
   }
 
-  // The reader's font may be wider than the one for which room was left.
-  function fitLabels() {
-    const labels = nodes.map((node) => node.querySelector("text"));
-    const lengths = labels.map((label) => label.getComputedTextLength());
-    picture.labelWidths.forEach((width, k) => {
-      if (lengths[k] > width + 6) assign(labels[k], { textLength: width + 6, lengthAdjust: "spacingAndGlyphs" });
-    });
+  function measureLabels() {
+    layers[2].setAttribute("font-size", picture.fontSize);
+    return labels.map((label) => label.getComputedTextLength());
+  }
+
+  // Labels never shrink below a legible size. Where they would then collide, the first in
+  // `labelOrder` stays, and zooming in brings the others back.
+  function placeLabels() {
+    const growth = Math.max(1, SMALLEST_LABEL / (picture.fontSize * camera.scale()));
+    const fontSize = growth * picture.fontSize;
+    const shown = [];
+    layers[2].setAttribute("font-size", fontSize);
+    for (const k of labelOrder) {
+      const [x, y] = picture.nodes[k];
+      const box = { x, y: y + Math.sign(picture.labelDrops[k]) * (picture.radius + 0.7 * fontSize), w: growth * (labelWidths[k] + 3) };
+      const collides = shown.some((other) => Math.abs(other.y - box.y) < 1.25 * fontSize && Math.abs(other.x - box.x) < (other.w + box.w) / 2);
+      if (!collides) shown.push(box);
+      labels[k].classList.toggle("absent", collides);
+    }
   }
 
   // A view gives each edge a kind and a size, and says what they mean.
   function currentView() {
     const { positive, negative } = picture.signs;
-    if (state.view === "difference") return differenceView(byId("first").selectedIndex, byId("second").selectedIndex);
+    if (state.view === "difference") return differenceView(...state.compared);
     if (state.view === "shared") {
       return {
         kinds: Object.values(picture.signs),
-        look: (edge) => [picture.signs[edges.sign[edge]], edges.strength[edge]],
+        look: (edge) => [picture.signs[links.sign[edge]], links.strength[edge]],
         caption: `Width is the size of the partial correlation${groups.length > 1 ? ", averaged over the groups" : ""}.`,
       };
     }
-    const partial = edges.partial[state.view];
+    const partial = links.partial[state.view];
     return {
       kinds: [positive, negative],
       look: (edge) => [partial[edge] > 0 ? positive : negative, Math.abs(partial[edge])],
@@ -69,21 +91,26 @@ const drawing = (() => {
     };
   }
 
-  function differenceView(first, second) {
-    const kindsOf = (palette, remark) =>
-      [first, second].map((l, k) => ({ label: `More positive in ${groups[l]}${remark}`, colour: palette[k] }));
-    const [clear, unclear] = [kindsOf(HIGHER, ""), kindsOf(PALE_HIGHER, ", but may be chance")];
-    const anyGroups = groups.length > 2 ? " The test is of all groups together, not of these two alone." : "";
+  // Strong colours are kept for the edges on which these two groups were shown to differ.
+  function differenceView(a, b) {
+    const { estimate, low, high, test } = links.direct;
+    const values = test && estimate ? estimate : links.partial;
+    const kindsOf = (palette, remark) => [a, b].map((l, k) => ({ label: `Stronger in ${groups[l]}${remark}`, colour: palette[k] }));
+    const [clear, unclear] = [kindsOf(STRONGER, ""), kindsOf(PALE_STRONGER, ", but may be chance")];
+    const reversed = { ...picture.signs.mixed, label: "The sign changes" };
+    const gap = (edge) => (values[a][edge] === null || values[b][edge] === null ? 0 : Math.abs(values[a][edge] - values[b][edge]));
+    const straddles = (edge) => low && ((low[a][edge] > 0 && high[b][edge] < 0) || (low[b][edge] > 0 && high[a][edge] < 0));
     return {
-      kinds: [...clear, ...unclear],
-      full: picture.fullDifference,
+      kinds: [...clear, reversed, ...unclear],
+      // A floor on the scale keeps trifles thin.
+      full: drawnEdges.reduce((most, edge) => Math.max(most, gap(edge)), picture.fullStrength / 4),
       look(edge) {
-        const difference = edges.partial[first][edge] - edges.partial[second][edge];
-        const kinds = edges.differs?.[edge] === false ? unclear : clear;
-        return [kinds[difference > 0 ? 0 : 1], Math.abs(difference)];
+        const shown = isSmall(contrastQ(test, edge, a, b));
+        const stronger = Math.abs(values[a][edge]) >= Math.abs(values[b][edge]) ? 0 : 1;
+        return [shown && straddles(edge) ? reversed : (shown ? clear : unclear)[stronger], gap(edge)];
       },
-      caption: "Width is the difference between the two partial correlations." +
-        (edges.differs ? anyGroups : " It was not tested, and may be chance."),
+      caption: `Width is the difference between the two ${values === estimate ? "direct links" : "partial correlations"}.` +
+        (test ? "" : " It was not tested, and may be chance."),
     };
   }
 
@@ -105,25 +132,56 @@ const drawing = (() => {
       if (size) present.add(kind);
       largest = Math.max(largest, size);
     });
-    const sample = (kind) => svg("svg", { width: 26, height: 4 }, svg("path", { d: "M0 2h26", ...stroke(kind, 3) }));
-    fill(byId("edge-key"), kinds.filter((kind) => present.has(kind)).map((kind) => html("li", {}, sample(kind), kind.label)));
+    const entry = (mark, label) => html("li", {}, svg("svg", { width: 22, height: 10 }, mark), label);
+    const key = kinds.filter((kind) => present.has(kind)).map((kind) => entry(svg("path", { d: "M0 5h22", ...stroke(kind, 3) }), kind.label));
+    fill(byId("edge-key"), marks.length ? [...key, entry(diamond(16, 5, 4), picture.known.label)] : key);
     byId("caption").textContent = present.size ? `${caption} The thickest line stands for ${decimal(largest)}.` : "";
   }
 
-  // Fade all but the found variables and their neighbours, and return the places of those.
+  const selectedEnds = () => (state.link === null ? [] : endsOf(state.link));
+  const placesOf = (chosen) => [...chosen].map((variable) => places.get(variable)).filter(Boolean);
+
+  // Fade all but the found variables, their neighbours and the selected pair, and return their places.
   function highlight() {
-    const near = new Set(state.found);
-    drawnEdges.forEach((edge, k) => {
-      const touches = state.found !== null && touchesFound(edge);
-      if (touches) near.add(edges.source[edge]).add(edges.target[edge]);
-      lines[k].classList.toggle("faded", state.found !== null && !touches);
-    });
+    const chosen = new Set([...(state.found ?? []), ...selectedEnds()]);
+    const isLit = (edge) => !chosen.size || edge === state.link || (state.found !== null && touchesFound(edge));
+    const near = new Set(chosen.size ? [...chosen, ...drawnEdges.filter(isLit).flatMap(endsOf)] : []);
+    drawnEdges.forEach((edge, k) => lines[k].classList.toggle("faded", !isLit(edge)));
+    knownEdges.forEach((edge, k) => marks[k].classList.toggle("faded", !isLit(edge)));
     picture.drawn.forEach((variable, k) => {
-      nodes[k].classList.toggle("found", state.found?.has(variable) ?? false);
-      nodes[k].classList.toggle("faded", state.found !== null && !near.has(variable));
+      dots[k].classList.toggle("found", chosen.has(variable));
+      dots[k].classList.toggle("faded", chosen.size > 0 && !near.has(variable));
     });
-    return [...near].map((variable) => places.get(variable)).filter(Boolean);
+    const marked = state.link !== null && isDrawn(state.link);
+    assign(selection, { class: !marked ? "absent" : isEdge(state.link) ? "" : "no-edge", ...(marked && lineEnds(state.link)) });
+    const rank = (k) => chosen.has(picture.drawn[k]) + near.has(picture.drawn[k]);
+    labelOrder = [...dots.keys()].sort((j, k) => rank(k) - rank(j)); // hubs come first among equals
+    placeLabels();
+    return placesOf(near);
   }
 
-  return { paint, highlight };
+  // The middle of what is selected, about which the buttons and keys zoom.
+  function focus() {
+    const points = placesOf(state.link === null ? (state.found ?? []) : selectedEnds());
+    const [x, y] = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+    return points.length && camera.sees({ x, y }) ? { x, y } : undefined;
+  }
+
+  function distanceToEdge(edge, { x, y }) {
+    const { x1, y1, x2, y2 } = lineEnds(edge);
+    const along = Math.min(1, Math.max(0, ((x - x1) * (x2 - x1) + (y - y1) * (y2 - y1)) / ((x2 - x1) ** 2 + (y2 - y1) ** 2)));
+    return Math.hypot(x1 + along * (x2 - x1) - x, y1 + along * (y2 - y1) - y);
+  }
+
+  // Lines are too thin to hit, so a click takes the nearest node or edge within reach.
+  function pick(point, pixels) {
+    const reach = pixels / camera.scale();
+    const nearest = (items, distance) => items.filter((item) => distance(item) <= reach).sort((a, b) => distance(a) - distance(b))[0];
+    const variable = nearest(picture.drawn, (variable) => Math.hypot(places.get(variable)[0] - point.x, places.get(variable)[1] - point.y));
+    const edgeAmong = (edges) => nearest(edges, (edge) => distanceToEdge(edge, point));
+    return variable !== undefined ? { variable } : { link: edgeAmong(drawnEdges.filter(touchesFound)) ?? edgeAmong(drawnEdges) };
+  }
+
+  byId("picture").addEventListener("rescale", placeLabels);
+  return { paint, highlight, focus, pick, has: (variable) => places.has(variable) };
 })();

@@ -1,77 +1,109 @@
-// The edge table. It sorts and filters every edge, and builds rows only for those on show.
+// The long tables. Each sorts and filters all of its rows, and builds only those on show.
 
-const table = (() => {
+const tables = (() => {
   const FIRST_ROWS = 15;
+  const PRINTED_ROWS = 200;
   const collator = new Intl.Collator("en", { numeric: true });
-  const columns = [
-    nameColumn("Variable", edges.source),
-    nameColumn("Partner", edges.target),
-    ...groups.map(groupColumn),
-    groups.length > 1 && numberColumn("Strength", edges.strength, decimal),
-    numberColumn("Found again", edges.frequency, (share) => `${Math.round(100 * share)}%`),
-    numberColumn("p", edges.p, probability, 1),
-    numberColumn("q", edges.q, (q, edge) => html(edges.differs[edge] ? "b" : "span", {}, probability(q)), 1),
-  ].filter((column) => column);
-  const order = everyEdge.slice().sort((a, b) => edges.strength[b] - edges.strength[a]);
-  let sorted = { column: columns.find((column) => column.values === edges.strength), direction: -1 };
-  let limit = FIRST_ROWS;
 
-  function probability(value) {
-    return value < 0.001 ? value.toExponential(1).replace("-", "−") : value.toFixed(3);
-  }
+  // A column has a value to sort each row by and a cell to show. Without values, it is left out.
+  const numbers = (title, values, format, options) =>
+    values && { title, value: (row) => values[row], cell: (row) => format(values[row], row), direction: -1, ...options };
+  const words = (title, value, cell = value) => ({ title, value, cell, direction: 1, style: "text" });
+  const byGroup = (band, values, format = decimal) =>
+    groups.map((group, l) => numbers(group, values?.[l], (value, row) => format(value, l, row), { band }));
+  const testColumns = (test, band) => [
+    numbers("p", test?.p, probability, { direction: 1, band }),
+    numbers("q", test?.q, qValue, { direction: 1, band }),
+  ];
+  const pairColumn = words("Pair", nameOf, (link) => linkAnchor(link));
+  const confirmedColumn = (second) => numbers("Confirmed", second?.confirmed, yesOrNo);
+  const directColumns = (band) => [
+    ...byGroup(band, links.direct.estimate, (_, l, link) => directLink(l, link)),
+    ...testColumns(links.direct.test, band),
+  ];
 
-  function nameColumn(title, ends) {
-    const cell = (edge) => [html("button", { class: "name", "data-variable": ends[edge] }, variables[ends[edge]])];
-    const values = ends.map((variable) => variables[variable]);
-    return { title, values, cell, compare: collator.compare, direction: 1, style: "text" };
-  }
-
-  function numberColumn(title, values, format, direction = -1) {
-    const cell = (edge) => [values[edge] === null ? "–" : format(values[edge], edge)];
-    return values && { title, values, cell, compare: (a, b) => a - b, direction, style: "" };
-  }
-
-  function groupColumn(group, l) {
-    const [low, high] = [edges.low[l], edges.high[l]];
-    const interval = (edge) => `${decimal(low[edge])} to ${decimal(high[edge])}`;
-    return numberColumn(group, edges.partial[l], (value, edge) =>
-      html("span", {}, decimal(value), low ? html("small", {}, interval(edge)) : ""),
-    );
-  }
-
-  function sortBy(column) {
-    const direction = sorted.column === column ? -sorted.direction : column.direction;
-    const { values, compare } = column;
-    sorted = { column, direction };
-    // Missing values go last in either direction.
-    order.sort((a, b) => (values[a] === null) - (values[b] === null) || direction * compare(values[a], values[b]));
-    show(limit);
-  }
-
-  function show(rows = FIRST_ROWS) {
-    limit = rows;
-    const onlyDiffering = byId("only-differing").checked;
-    const matching = order.filter(
-      (edge) => (!state.found || touchesFound(edge)) && (!onlyDiffering || edges.differs[edge]),
-    );
-    const row = (edge) => html("tr", {}, ...columns.map(({ style, cell }) => html("td", { class: style }, ...cell(edge))));
-    fill(byId("edge-table").tBodies[0], matching.slice(0, limit).map(row));
-    columns.forEach((column, k) => {
-      const direction = sorted.direction > 0 ? "ascending" : "descending";
-      headers[k].setAttribute("aria-sort", column === sorted.column ? direction : "none");
+  function bandsOver(columns) {
+    const cells = [];
+    columns.forEach(({ band }, k) => {
+      if (k && band === columns[k - 1].band) cells.at(-1).colSpan += 1;
+      else cells.push(band ? html("th", { class: "band" }, band) : html("td", {}));
     });
-    const shown = Math.min(limit, matching.length).toLocaleString("en");
-    const noun = matching.length < order.length ? "matching edge" : "edge";
-    byId("edge-count").textContent = `Showing ${shown} of ${counted(matching.length, noun)}. Click a heading to sort.`;
-    byId("more").hidden = matching.length <= limit;
+    return html("tr", {}, ...cells);
   }
 
-  const headers = columns.map((column) => {
-    const button = html("button", { title: column.title }, column.title);
-    button.addEventListener("click", () => sortBy(column));
-    return html("th", { class: column.style }, button);
-  });
-  byId("edge-table").tHead.append(html("tr", {}, ...headers));
-  byId("edge-table").classList.toggle("crowded", groups.length > 2);
-  return { show, showMore: () => show(limit * 4) };
+  function makeTable(id, noun, rows, allColumns, sortedBy, keeps = touchesFound) {
+    if (!byId(id)) return null;
+    const [table, count, more] = ["table", ".count", ".more"].map((part) => byId(id).querySelector(part));
+    const columns = allColumns.filter(Boolean);
+    const headers = columns.map((column) => {
+      const button = html("button", { title: column.title }, column.title);
+      button.addEventListener("click", () => sortBy(column));
+      return html("th", { class: column.style ?? "" }, button);
+    });
+    let sorted = {};
+    let limit = FIRST_ROWS;
+
+    function sortBy(column) {
+      const direction = sorted.column === column ? -sorted.direction : column.direction;
+      const compare = column.style ? collator.compare : (a, b) => a - b;
+      const values = new Map(rows.map((row) => [row, column.value(row)]));
+      sorted = { column, direction };
+      // Missing values go last in either direction.
+      rows.sort((a, b) => (values.get(a) == null) - (values.get(b) == null) || direction * compare(values.get(a), values.get(b)));
+      const order = direction > 0 ? "ascending" : "descending";
+      headers.forEach((header, k) => header.setAttribute("aria-sort", columns[k] === column ? order : "none"));
+      show();
+    }
+
+    function show(most = limit) {
+      const matching = rows.filter(keeps);
+      const cells = (row) => columns.map(({ style = "", cell }) => html("td", { class: style }, cell(row)));
+      fill(table.tBodies[0], matching.slice(0, most).map((row) => html("tr", {}, ...cells(row))));
+      const total = counted(matching.length, matching.length < rows.length ? `matching ${noun}` : noun);
+      count.textContent = `Showing ${Math.min(most, matching.length).toLocaleString("en")} of ${total}.`;
+      more.hidden = matching.length <= most;
+    }
+
+    table.tHead.append(bandsOver(columns), html("tr", {}, ...headers));
+    table.style.setProperty("--columns", columns.length + 2);
+    more.addEventListener("click", () => show((limit *= 4)));
+    addEventListener("beforeprint", () => show(Math.max(limit, PRINTED_ROWS)));
+    addEventListener("afterprint", () => show());
+    sortBy(columns.find((column) => column.title === sortedBy) ?? columns[1]);
+    return () => show((limit = FIRST_ROWS));
+  }
+
+  const { correlation, direct } = links;
+  const refreshers = [
+    makeTable("variable-table", "variable", [...everyVariable], [
+      words("Variable", (variable) => variables[variable], variableAnchor),
+      modules.some(Boolean) && words("Module", (variable) => modules[variable]),
+      numbers("Edges", nodes.degree, String),
+      ...byGroup("Strength of its edges", nodes.strength),
+      numbers("Effect", nodes.effect, decimal, { band: "Rewiring" }),
+      ...testColumns(nodes.test, "Rewiring"),
+      confirmedColumn(nodes.second),
+    ], "p", () => true),
+    makeTable("pair-table", "pair", everyLink.filter((link) => differs(correlation.test, link)), [
+      pairColumn,
+      ...byGroup("Correlation", correlation.estimate),
+      ...testColumns(correlation.test, "Correlation"),
+      numbers("Edge", everyLink.map(isEdge), yesOrNo),
+      confirmedColumn(correlation.second),
+    ], "p"),
+    makeTable("edge-table", "edge", [...everyEdge], [
+      pairColumn,
+      ...byGroup("Partial correlation", links.partial),
+      groups.length > 1 && numbers("Mean size", links.strength, decimal, { band: "Partial correlation" }),
+      ...directColumns("Direct link"),
+      numbers("Found again", links.frequency, percent),
+      numbers("Known", links.known, yesOrNo),
+      confirmedColumn(links.second),
+    ], "Mean size", (edge) => touchesFound(edge) && (!byId("only-differing")?.checked || differs(direct.test, edge))),
+    makeTable("direct-table", "pair", everyLink.filter((link) => !isEdge(link) && differs(direct.test, link)), [
+      pairColumn,
+      ...directColumns("Direct link"),
+    ], "p"),
+  ];
+  return { show: () => refreshers.forEach((refresh) => refresh?.()) };
 })();
