@@ -284,8 +284,7 @@ def _find(
     for gene in wanted:
         names = gene.names.all()
         keys = index.find(names)
-        label = table.label(gene.names._replace(symbols=gene.names.symbols[:1]))
-        label = label or (found.labels[keys[0]] if keys else names[0])
+        label = table.label(gene.names) or (found.labels[keys[0]] if keys else names[0])
         if kept := [key for key in keys if key in usable]:
             chosen |= {key: gene for key in kept if key not in chosen or gene.names.symbols}
         elif keys:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from mglasso.errors import InputError
@@ -13,8 +14,9 @@ from mglasso.sources.reading import open_text
 
 Aliases = Mapping[str, Sequence[str]]
 
-# Small RNAs and predicted genes, which annotations list beside the gene that they lie in.
-_MINOR = re.compile(r"LOC\d+|MIR(\d|LET)(?!.*HG$).*|SNOR[AD]\d.*", re.IGNORECASE)
+# Predicted genes, small RNAs and overlapping transcripts, which lie within the gene that a probe is for.
+_MINOR = re.compile(r"LOC\d+|MIR(\d|LET)(?!.*HG$).*|SNOR[AD]\d.*|.+-[IO]T\d+", re.IGNORECASE)
+_REFERENCE = re.compile(f":({ENSEMBL.pattern})")
 _LEAST_MATCH = 0.25
 
 
@@ -79,69 +81,83 @@ def match_genes(
     return matches
 
 
+def _append(lists: dict[str, str], key: str, item: str) -> None:
+    if (known := lists.setdefault(key, item)) != item and item not in known.split("|"):
+        lists[key] = f"{known}|{item}"
+
+
+def _items(lists: dict[str, str], key: str) -> list[str]:
+    return lists[key].split("|") if key in lists else []
+
+
 class GeneTable:
     """Links genes' names through their Entrez IDs: by an annotation first, and then by NCBI."""
 
     def __init__(self, annotation: Annotation | None = None) -> None:
         self.symbol: dict[str, str] = {}  # by Entrez ID
-        self.is_complete = False
-        self._names: dict[str, list[str]] = defaultdict(list)
-        self._current: dict[str, list[str]] = {}
-        self._former: dict[str, list[str]] = {}
+        # Lists are kept as text, joined by |, which is built several times faster.
+        self._own_names: dict[str, str] = {}
+        self._ncbi_names: dict[str, str] = {}
+        self._current: dict[str, str] = {}
+        self._former: dict[str, str] = {}
         for names in dict.fromkeys(annotation.genes.values()) if annotation else ():
             if len(names.entrez) == 1 and len(names.symbols) <= 1:
-                self._link(names.entrez[0], [*names.ensembl, *names.symbols], self._current)
+                entrez = names.entrez[0]
+                for name in (*names.ensembl, *names.symbols):
+                    _append(self._own_names, entrez, name)
+                    _append(self._current, name.casefold(), entrez)
                 if names.symbols:
-                    self.symbol.setdefault(names.entrez[0], names.symbols[0])
+                    self.symbol.setdefault(entrez, names.symbols[0])
 
     def read_gene_info(self, path: Path) -> None:
-        official: dict[str, list[str]] = {}
+        official: dict[str, str] = {}
         with open_text(path) as lines:
-            rows = [line.split("\t", 6)[1:6] for line in lines if not line.startswith("#")]
-        if any(len(row) < 5 for row in rows):
-            raise InputError(f"{path} is damaged. Delete it, and it is fetched again.")
-        for entrez, symbol, locus_tag, _, references in rows:
-            self.symbol.setdefault(entrez, symbol)
-            ids = ENSEMBL.findall(references) if references != "-" else []
-            self._link(entrez, [*ids, symbol, *[locus_tag] * (locus_tag != "-")], official)
-        for entrez, _, _, synonyms, _ in rows:
-            if synonyms != "-":
-                self._link(entrez, synonyms.split("|"), self._former)
+            for line in islice(lines, 1, None):
+                try:
+                    _, entrez, symbol, locus_tag, synonyms, references, _ = line.split("\t", 6)
+                except ValueError:
+                    raise InputError(f"{path} is damaged. Delete it and run again.") from None
+                names = [symbol] if locus_tag == "-" else [symbol, locus_tag]
+                names += _REFERENCE.findall(references)
+                for name in names:
+                    _append(official, name.casefold(), entrez)
+                if synonyms != "-":
+                    names.append(synonyms)
+                    for name in synonyms.casefold().split("|"):
+                        _append(self._former, name, entrez)
+                self._ncbi_names[entrez] = "|".join(names)
+                self.symbol.setdefault(entrez, symbol)
         self._current = official | self._current
-        self.is_complete = True
-
-    def _link(self, entrez: str, names: list[str], ids: dict[str, list[str]]) -> None:
-        self._names[entrez] += names
-        for name in names:
-            if entrez not in (known := ids.setdefault(name.casefold(), [])):
-                known.append(entrez)
 
     def current(self, name: str) -> list[str]:
         """The genes that have this symbol or Ensembl ID now."""
-        ids = self._current.get(_key(name), [])
+        ids = _items(self._current, _key(name))
         if len(ids) < 2:
             return ids
-        return [gene for gene in ids if name in self._names[gene]] or ids  # a fly's b is not its B
+        return [gene for gene in ids if name in self._names(gene)] or ids  # a fly's b is not its B
 
     def former(self, name: str) -> list[str]:
         """The genes that once had this symbol, if none has it now."""
-        return [] if _key(name) in self._current else self._former.get(_key(name), [])
+        return [] if (key := _key(name)) in self._current else _items(self._former, key)
 
     def aliases(self, entrez: str) -> list[str]:
         """A gene's names, but for old ones that other genes have had too."""
-        names = self._names.get(entrez, ())
+        names = self._names(entrez)
         return [n for n in names if entrez in self.current(n) or self.former(n) == [entrez]]
+
+    def _names(self, entrez: str) -> list[str]:
+        return _items(self._own_names, entrez) + _items(self._ncbi_names, entrez)
 
     def main(self, ids: Sequence[str]) -> list[str]:
         """The genes without the minor ones, and without IDs that NCBI has withdrawn."""
-        unknown = "LOC0" if self.is_complete else ""
+        unknown = "LOC0" if self._ncbi_names else ""
         return [i for i in ids if not _MINOR.fullmatch(self.symbol.get(i, unknown))] or list(ids)
 
     def label(self, names: Names) -> str:
-        """The symbol of a gene that may be known only by its IDs, or else its first name."""
+        """The symbol of a gene that may be known only by its IDs. Empty if there is none."""
         ids = names.entrez or [gene for name in names.ensembl for gene in self.current(name)]
         symbols = names.symbols or [self.symbol[i] for i in self.main(ids) if i in self.symbol]
-        return ";".join(symbols[:2]) + ";…" * (len(symbols) > 2)
+        return ";".join(symbols[: 3 if len(names.entrez) > 1 else 1])
 
 
 @dataclass
@@ -195,7 +211,7 @@ def identify_probes(rows: list[str], annotation: Annotation, table: GeneTable) -
             found.shared[row] = names
     _add_entrez_ids(found)
     for key, names in found.names.items():
-        found.labels[key] = table.label(names._replace(symbols=names.symbols[:1])) or key
+        found.labels[key] = table.label(names) or key
     several = len(found.shared.keys() - found.key_of.keys())
     found.note = (
         f"By {annotation.name}, {len(found.key_of):,} probes were averaged into "

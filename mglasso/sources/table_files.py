@@ -210,7 +210,8 @@ def _workbook_rows(path: Path, worksheet: Any) -> Iterator[Row]:
             names = [choose("worksheet", worksheet, book.sheet_names, path.name)]
         else:
             names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [book.get_sheet_by_name(name) for name in names]
+        merged = path.suffix.lower() != ".ods"  # which the library cannot tell of
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=merged) for name in names]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}.") from None
     # A sheet of notes has a single row or column.
