@@ -35,7 +35,9 @@ _GENE_HEADING = re.compile(
     "|".join([*_ENTREZ_HEADINGS, *_ENSEMBL_HEADINGS, *_SYMBOL_HEADINGS, _ASSIGNMENT])
 )
 _PROBE_HEADINGS = ("id", "idref", "probeid", "probesetid", "probe", "probeset")
+_CELLS_TO_JUDGE_BY = 5000
 _EXPONENT = re.compile(r"[1-9]([.,]\d+)?[eE]\+0\d")
+_SEPARATOR = re.compile(r"///|[,;|]")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. '’\xa0\u202f]\d{3})+")
 
 
@@ -107,7 +109,8 @@ def row_genes(columns: Mapping[str, list[str]]) -> list[Names]:
 
     def best(headings: tuple[str, ...], fits: Callable[[str], object]) -> list[str]:
         for key in (key for heading in headings for key in keyed if re.fullmatch(heading, key)):
-            filled = [cell for cell in set(keyed[key]) if cell != "0" and not is_missing(cell)]
+            cells = keyed[key][:: 1 + len(keyed[key]) // _CELLS_TO_JUDGE_BY]
+            filled = [cell for cell in set(cells) if cell != "0" and not is_missing(cell)]
             if sum(bool(fits(cell)) for cell in filled) > len(filled) / 2:
                 return keyed[key]
         return []
@@ -128,7 +131,7 @@ def row_genes(columns: Mapping[str, list[str]]) -> list[Names]:
 
 
 def _split(cell: str) -> list[str]:
-    return [part.strip() for part in re.split(r"///|[,;|]", cell)]
+    return [part.strip() for part in _SEPARATOR.split(cell)]
 
 
 def _is_symbols(cell: str) -> bool:

@@ -125,17 +125,23 @@ def read_interactions(
     variables, aliases
         The data set's variables and their other names.
     """
-    pairs = interacting_names(Path(path))
-    found = match_genes({name for pair in pairs for name in pair}, variables, aliases)
-    return [(found[a], found[b]) for a, b in pairs if a in found and b in found]
-
-
-def interacting_names(path: Path) -> list[tuple[str, str]]:
+    path = Path(path)
     second = 2 if ".sif" in path.suffixes else 1  # SIF has the kind of interaction in between
     rows = [row for row in _listed_rows(path) if len(row) > second]
     if not rows:
         raise InputError(f"{path} needs two columns of genes, with a row for each interaction.")
-    return list(zip(*(whole_ids([row[c] for row in rows]) for c in (0, second)), strict=True))
+    sources, targets = (whole_ids([row[column] for row in rows]) for column in (0, second))
+    if not (found := match_genes({*sources, *targets}, variables, aliases)):
+        raise _no_match(path.name, sources[::-1], variables)
+    pairs = zip(sources, targets, strict=True)
+    return [(found[a], found[b]) for a, b in pairs if a in found and b in found]
+
+
+def _no_match(origin: str, genes: Iterable[str], variables: Sequence[str]) -> InputError:
+    return InputError(
+        f"No gene of {origin} is in the data. They go by {listing(genes, 3)}, and the data by "
+        f"{listing(variables, 3)}. {_LINKING}"
+    )
 
 
 def match_sets(
@@ -156,11 +162,7 @@ def match_sets(
         for name, genes in sets.items()
     }
     if not any(matched.values()):
-        examples = (gene for genes in sets.values() for gene in genes)
-        raise InputError(
-            f"No gene of these sets is in the data. They go by {listing(examples, 3)}, and the "
-            f"data by {listing(variables, 3)}. {_LINKING}"
-        )
+        raise _no_match("these sets", (g for genes in sets.values() for g in genes), variables)
     return matched
 
 

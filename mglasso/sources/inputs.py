@@ -88,7 +88,7 @@ def names_genes(entry: Entry) -> bool:
     """Whether the entry lists genes, which the data may know by other names."""
     genes, scan = entry.get("genes") or {}, entry.get("scan") or {}
     lists = [*map(genes.get, ("gmt", "list", "only")), scan.get("gmt")]
-    return not entry.get("corpus") and any([*lists, entry.get("known_interactions")])
+    return not entry.get("corpus") and any(lists)
 
 
 def download_settings(entry: Entry) -> dict[str, Any]:

@@ -45,6 +45,8 @@ def unquoted(cell: str) -> str:
 
 def plain(name: Any) -> str:
     """The form in which names are compared: no stray spaces, no letter case, and 1.0 as 1."""
+    if isinstance(name, str) and name.isascii() and name.isalnum():
+        return name.lower()
     text = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
     return whole[1] if (whole := _WHOLE_FLOAT.fullmatch(text)) else text
 
@@ -56,7 +58,7 @@ def is_unlabelled(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     """Whether a cell that should hold a value or an ID holds none."""
-    return plain(cell) in NO_VALUE or is_unlabelled(cell)
+    return (text := plain(cell)) in NO_VALUE or bool(_PLACEHOLDER.fullmatch(text))
 
 
 def as_float(text: str) -> float:

@@ -13,7 +13,6 @@ from mglasso.sources.gene_sets import (
     Gene,
     Genes,
     choose_genes,
-    interacting_names,
     read_gmt,
     wanted_genes,
 )
@@ -131,8 +130,6 @@ class Study:
     def _asked(self) -> list[list[str]]:
         """The names of each gene that the entry refers to."""
         names = {name for members in self._sets.values() for name in members}
-        if path := local_path(self._entry.get("known_interactions")):
-            names |= {name for pair in interacting_names(path) for name in pair}
         return [gene.names.all() for gene in self._wanted or []] + [[n] for n in sorted(names)]
 
     def _likely_organism(self, asked: list[list[str]]) -> Organism | None:

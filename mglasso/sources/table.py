@@ -44,6 +44,7 @@ class Table:
     columns: list[np.ndarray]
     row_numbers: Sequence[int]  # as an editor shows them
     delimiter: str = ""
+    spelt: Sequence[Any] = ()  # Arrow's arrays of the text, if numbers were already read from it
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -56,11 +57,14 @@ class Table:
 
     def text(self, column: int) -> list[str]:
         cells = self.columns[column]
-        return cells.tolist() if cells.dtype == TEXT else list(map(as_text, cells.tolist()))
+        if cells.dtype == TEXT:
+            return cells.tolist()
+        return self.spelt[column].to_pylist() if self.spelt else list(map(as_text, cells.tolist()))
 
     def rows(self, kept: np.ndarray) -> Self:
         numbers = np.asarray(self.row_numbers)[kept].tolist()
-        return replace(self, columns=[cells[kept] for cells in self.columns], row_numbers=numbers)
+        columns, spelt = [c[kept] for c in self.columns], [c.filter(kept) for c in self.spelt]
+        return replace(self, columns=columns, row_numbers=numbers, spelt=spelt)
 
     def locate(self, row: int, column: int) -> str:
         return (
@@ -74,6 +78,8 @@ class Table:
         is_text = np.zeros(values.shape, bool)
         for position, column in enumerate(columns):
             cells = self.columns[column]
+            if self.spelt and decimal == ",":
+                cells = np.array(self.text(column), TEXT)
             simple = _simple_numbers(cells, self._marks(decimal)) if cells.dtype == TEXT else cells
             if simple is not None:
                 values[position] = simple
@@ -123,7 +129,7 @@ class Table:
     def _shows(self, mark: str) -> bool:
         """Whether some number can be read only with this decimal mark."""
         stored = (cells for cells in self.columns if cells.dtype.kind == "f")
-        if mark == "." and any((np.modf(cells)[0] > 0).any() for cells in stored):
+        if mark == "." and any((abs(np.modf(cells)[0]) > 0).any() for cells in stored):
             return True
         return any(
             _NUMBER[mark].fullmatch(cell) and not _NUMBER[_OTHER_MARK[mark]].fullmatch(cell)

@@ -4,25 +4,30 @@ import csv
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.names import SPREADSHEET_ERROR, choose, listing, tidy
-from mglasso.sources.reading import check_size, edges, open_text
+from mglasso.sources.reading import check_size, edges, open_bytes, open_text
 from mglasso.sources.table import TEXT, Table, as_text, mixed_column
 
 Row = tuple[int, list[Any]]  # with its number as an editor shows it
+_T = TypeVar("_T")
 
 _DELIMITERS = "\t;,|"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARQUET_START = b"PAR1"
 _ROWS_TO_JUDGE_BY = 200
+_LONG_ROW = 1000
 _CELLS_AT_ONCE = 2**18
+_LARGE_FILE = 2**20  # bytes, above which the time to import pyarrow is won back
+_BLOCK_BYTES = 2**25
 _OFTEN_EMPTY = 0.1
 _CBIOPORTAL_TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 _WORKSHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
@@ -42,7 +47,7 @@ def read_table(path: Path, worksheet: Any = None) -> Table:
     if edges(path)[0].startswith(_PARQUET_START):
         return _read_parquet(path)
     delimiter, rows = _rows(path, worksheet)
-    top = list(islice(rows, _ROWS_TO_JUDGE_BY))
+    top = _top(rows, lambda row: len(row[1]))
     if len(top) < 2:
         raise InputError(f"{path} needs a header and at least one row below it.")
     start = _header_position([row for _, row in top])
@@ -50,7 +55,44 @@ def read_table(path: Path, worksheet: Any = None) -> Table:
     body = list(dropwhile(lambda row: _is_comment(row[1]), top[start + 1 :]))
     if _lacks_row_name_cell(header, [row for _, row in body]):
         header.insert(0, "")
+    if delimiter and body and path.stat().st_size > _LARGE_FILE:
+        with suppress(ValueError):
+            return _tidy_text_table(path, header, body[0], delimiter)
     return table_of(path, header, chain(body, rows), delimiter)
+
+
+def _tidy_text_table(path: Path, header: list[str], first: Row, delimiter: str) -> Table:
+    """What `table_of` gives, several times faster. Anything irregular is a ValueError."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv as arrow_csv
+
+    names = list(map(str, range(len(header))))
+    with open_bytes(path) as stream:
+        cells = arrow_csv.read_csv(
+            stream,
+            arrow_csv.ReadOptions(block_size=_BLOCK_BYTES, skip_rows=first[0] - 1, column_names=names),
+            arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ).columns
+    leading = {cell.strip() for cell in cells[0].to_pylist()}
+    is_alike = [column[0].as_py() for column in cells] == first[1]
+    if not (is_alike and all(header[1:]) and leading.isdisjoint(["", header[0]])):
+        raise ValueError("blank rows, blank columns or a repeated header")
+    columns, gaps = [], pa.array(["", "NA"])
+    for column in cells:
+        try:
+            known = pc.if_else(pc.is_in(column, gaps), "nan", column)
+            columns.append(known.cast(pa.float64()).to_numpy())
+        except pa.ArrowInvalid:
+            columns.append(np.strings.strip(np.array(column.to_pylist(), TEXT)))
+    numbers = [column for column in columns if column.dtype != TEXT]
+    # Only whole numbers, or the likes of 0.5 or 1.2345, rule out that 1.002 has thousands.
+    shows = (((abs(n) < 1) & (n != 0) | (n.round(3) < n)).any() for n in numbers)
+    if not any(shows) and any((abs(np.modf(n)[0]) > 0).any() for n in numbers):
+        raise ValueError("the decimal mark is in doubt")
+    row_numbers = range(first[0], first[0] + len(columns[0]))
+    return Table(path.name, header, columns, row_numbers, delimiter, cells)
 
 
 def read_rows(path: Path) -> Iterator[Row]:
@@ -84,6 +126,17 @@ def table_of(path: Path, header: list[str], rows: Iterable[Row], delimiter: str)
     used = [column for column, name in enumerate(header) if name or (cells[column] != "").any()]
     columns = [cells[c] if delimiter else mixed_column(cells[c].tolist()) for c in used]
     return Table(path.name, [header[column] for column in used], columns, numbers, delimiter)
+
+
+def _top(rows: Iterator[_T], size: Callable[[_T], int]) -> list[_T]:
+    """Enough rows to judge a file by. Of long ones, a few will do."""
+    top: list[_T] = []
+    long = 0
+    for row in islice(rows, _ROWS_TO_JUDGE_BY):
+        top.append(row)
+        if (long := long + (size(row) > _LONG_ROW)) == _ROWS_TO_JUDGE_BY // 5:
+            break
+    return top
 
 
 def _filled(row: list[Any]) -> int:
@@ -164,7 +217,7 @@ def _rows(path: Path, worksheet: Any) -> tuple[str, Iterator[Row]]:
 def _delimiter(path: Path) -> str:
     """The one that splits the most lines alike. Rows may be a cell short, as R's headers are."""
     with open_text(path) as text:
-        lines = list(islice((line for line in text if line.strip()), 100))
+        lines = _top((line for line in text if line.strip()), len)
 
     def agreement(delimiter: str) -> int:
         if not any(delimiter in line for line in lines):

@@ -104,7 +104,8 @@ def assay_of(
     own = row_genes(described)
     genes, variants = [], defaultdict(set)
     for row, name in enumerate(names):
-        given, typed = own[row] if own else Names(), classify([name])
+        given = own[row] if own else Names()
+        typed = given if name in given.symbols else classify([name])
         entrez = given.entrez or typed.entrez * (are_numbered and not own)
         symbols = given.symbols or typed.symbols
         genes.append(Names(entrez, given.ensembl or typed.ensembl, symbols))
