@@ -14,7 +14,7 @@ from mglasso.sources.reading import open_text
 
 Aliases = Mapping[str, Sequence[str]]
 
-# Predicted genes, small RNAs and overlapping transcripts, which lie within the gene that a probe is for.
+# Predicted genes, small RNAs and transcripts that lie within the gene that a probe is for.
 _MINOR = re.compile(r"LOC\d+|MIR(\d|LET)(?!.*HG$).*|SNOR[AD]\d.*|.+-[IO]T\d+", re.IGNORECASE)
 _REFERENCE = re.compile(f":({ENSEMBL.pattern})")
 _LEAST_MATCH = 0.25

@@ -71,7 +71,9 @@ def _tidy_text_table(path: Path, header: list[str], first: Row, delimiter: str) 
     with open_bytes(path) as stream:
         cells = arrow_csv.read_csv(
             stream,
-            arrow_csv.ReadOptions(block_size=_BLOCK_BYTES, skip_rows=first[0] - 1, column_names=names),
+            arrow_csv.ReadOptions(
+                block_size=_BLOCK_BYTES, skip_rows=first[0] - 1, column_names=names
+            ),
             arrow_csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         ).columns
@@ -86,10 +88,13 @@ def _tidy_text_table(path: Path, header: list[str], first: Row, delimiter: str) 
             columns.append(known.cast(pa.float64()).to_numpy())
         except pa.ArrowInvalid:
             columns.append(np.strings.strip(np.array(column.to_pylist(), TEXT)))
-    numbers = [column for column in columns if column.dtype != TEXT]
-    # Only whole numbers, or the likes of 0.5 or 1.2345, rule out that 1.002 has thousands.
-    shows = (((abs(n) < 1) & (n != 0) | (n.round(3) < n)).any() for n in numbers)
-    if not any(shows) and any((abs(np.modf(n)[0]) > 0).any() for n in numbers):
+    numeric = [text for text, read in zip(cells, columns, strict=True) if read.dtype != TEXT]
+
+    def some_number_has(pattern: str) -> bool:
+        return any(pc.any(pc.match_substring_regex(text, pattern)).as_py() for text in numeric)
+
+    # Only the likes of 0.125, 1.5 or 1.2345 rule out that 1.002 has thousands.
+    if not some_number_has(r"^-?0\.|\.(\d\d?|\d{4,})$") and some_number_has(r"\."):
         raise ValueError("the decimal mark is in doubt")
     row_numbers = range(first[0], first[0] + len(columns[0]))
     return Table(path.name, header, columns, row_numbers, delimiter, cells)
