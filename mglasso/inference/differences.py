@@ -365,11 +365,3 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
     if dataset.lost_to_gaps.any():
         sentences.append("Filled values were not counted as evidence in the variances.")
     return sentences
-
-
-def assess_differences(
-    dataset: Dataset, network: Network, seed: int = 0
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    found = find_differences(dataset, network, seed)
-    whole = {"p_value": found.p_value, "permutations": 0, "notes": found.notes}
-    return found.edges[["p_value", "q_value"]], whole
