@@ -26,10 +26,10 @@ _FEW_SUBJECTS = 15
 INTERVAL_METHODS = (
     "The direct link between two variables was estimated in each group as their correlation after "
     "regressing both on the neighbours of either in the network. Its 95% confidence interval "
-    "applies Student's t to Fisher's z, with a jackknife variance that was never taken to be less "
-    "than the normal-theory variance times the group's average design effect. To allow for "
-    "the selection of edges, its end nearer zero was extended by the mean bias of a normal "
-    "estimate that is truncated at the Bonferroni threshold for all pairs."
+    "applies Student's t to Fisher's z. The variance is the jackknife's less half of its "
+    "normal-theory standard error, and at least the normal-theory variance times the group's "
+    "design effect. To allow for the selection of edges, the end nearer zero was extended by up "
+    "to 1.4 standard errors, the most for edges at the Bonferroni threshold for all pairs."
 )
 
 
@@ -319,9 +319,10 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
     likely = search.likely_links(len(network.pairs[0]))
     sentences = [
         INTERVAL_METHODS,
-        "Ordinary correlations were computed from normal scores of the ranks within each group.",
+        "Ordinary correlations were computed from normal scores of the ranks within each group, "
+        "with the whole jackknife variance and the same lower limit.",
         "For each pair of variables, the correlation and the direct link were each compared "
-        "between groups by Welch's t-test with such jackknife variances, on the difference in "
+        "between groups by Welch's t-test with those variances, on the difference in "
         f"Fisher's z, capped at {MOST_CURVATURE} times its linear approximation, and with each "
         "correlation limited to 1 − 1/m in size where a variable had m untied samples.",
         f"The false discovery rate of correlations was controlled over all {pairs.total:,} pairs "

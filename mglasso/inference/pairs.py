@@ -62,11 +62,15 @@ class Estimates:
 
 
 def _selection_bias(scores: np.ndarray, pairs: int) -> np.ndarray:
-    """The mean error of (L, m) z scores whose norm is seen only above Bonferroni's threshold."""
+    """The mean error of (L, m) z scores whose norm is seen only above Bonferroni's threshold.
+
+    It fades on both sides of the threshold: a pair far below was chosen on other evidence.
+    """
     norm = np.sqrt(np.nansum(scores**2, axis=0))
-    above = np.maximum(norm + ndtri(0.025 / pairs), 0)
-    inverse_mills_ratio = np.exp(-(above**2) / 2) / np.sqrt(2 * np.pi) / ndtr(above)
-    return inverse_mills_ratio * scores / np.maximum(norm, NO_VARIANCE)
+    distance, bias = np.abs(norm + ndtri(0.025 / pairs)), 0
+    for _ in range(2):  # the inverse Mills ratio, at the estimate and then at the corrected one
+        bias = np.exp(-((distance - bias) ** 2) / 2) / np.sqrt(2 * np.pi) / ndtr(distance - bias)
+    return bias * scores / np.maximum(norm, NO_VARIANCE)
 
 
 def correlations(cohort: Cohort, i: np.ndarray, j: np.ndarray) -> Estimates:
@@ -200,11 +204,8 @@ def _fits(
         fits = []
         for group in groups:
             table = group.scores if graph is None else group.values
-            effect = (
-                group.design_effect_of_scores if graph is None else group.design_effect_of_values
-            )
             estimate, changes = _leave_one_out(*_regress(table, ends[rows], neighbours))
-            fits.append(_jackknife(estimate, changes, group, neighbours.shape[1], effect))
+            fits.append(_jackknife(estimate, changes, group, neighbours.shape[1], graph is None))
         yield rows, fits
 
 
@@ -246,7 +247,7 @@ def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.nda
 
 
 def _jackknife(
-    estimate: np.ndarray, changes: np.ndarray, group: Group, neighbours: int, design_effect: float
+    estimate: np.ndarray, changes: np.ndarray, group: Group, neighbours: int, of_scores: bool
 ) -> _Fit:
     n, subjects, spent = group.size, len(group.distinct), neighbours + 3 + group.spent
     totals = changes
@@ -257,7 +258,12 @@ def _jackknife(
     # In Gaussian data the plain jackknife is too large by n / (n - neighbours - 3) on average.
     totals *= (1 - (neighbours + 3) / n) * np.sqrt(subjects / max(subjects - spent, 1))
     # It is noisy too, and among many pairs the chance underestimates would be the discoveries.
-    variance = np.maximum(np.vecdot(totals, totals), design_effect / (n - spent))
+    effect = group.design_effect_of_scores if of_scores else group.design_effect_of_values
+    floor = effect / (n - spent)
+    # A floor alone errs upwards, so take off half the jackknife's standard error in Gaussian data.
+    # Scores need that margin: their jackknife misses the noise of ranking.
+    margin = 0 if of_scores else floor * np.sqrt(2 / n)
+    variance = np.maximum(np.vecdot(totals, totals) - margin, floor)
     return _Fit(estimate, totals, variance, max(subjects - spent + 1, 1))
 
 

@@ -52,6 +52,7 @@ def test_the_manuals_example_finds_that_the_wines_differ():
     assert names["result"].p_value <= 0.05
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_failed_samples_are_left_out_of_the_tests_too():
     X, y = np.concatenate(designs.draw(designs.chain(40), 80, 0)) + 10, np.arange(160) // 80
     clean = compare_groups(X, y)
@@ -62,6 +63,7 @@ def test_failed_samples_are_left_out_of_the_tests_too():
     assert compare_groups(*with_failure, screen_samples=False).summary["sample_sizes"] == [81, 80]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_samples_that_were_run_twice_do_not_make_the_groups_differ():
     X = np.repeat(np.concatenate(designs.draw(designs.chain(40, (0.3, 0.3)), 50, 0)), 2, axis=0)
     result = compare_groups(

@@ -49,11 +49,13 @@ def test_a_direct_link_and_its_variance_match_refitting_without_each_sample():
     block = chain_blocks(6, 60)[0]
     block[0, 2:4] = 6  # so that the jackknife is above its floor
     graph = designs.chain(6)[0] != np.eye(6)
-    link = direct_links(Cohort.of(dataset_of([block])), np.array([2]), np.array([3]), graph)
+    cohort = Cohort.of(dataset_of([block]))
+    link = direct_links(cohort, np.array([2]), np.array([3]), graph)
     near = block[:, [2, 3, 1, 4]]
     z = np.arctanh([partial_correlation(np.delete(near, k, axis=0)) for k in range(60)])
     assert_allclose(link.estimate, partial_correlation(near))
-    assert_allclose(link.variance, 60 * z.var() * 55 / 60)
+    floor = cohort.groups[0].design_effect_of_values / 55
+    assert_allclose(link.variance, 55 * z.var() - floor * np.sqrt(2 / 60))
 
 
 @pytest.mark.parametrize("sizes", [(200, 200), (150, 25)])
@@ -103,3 +105,14 @@ def test_a_link_with_more_neighbours_than_samples_is_unknown():
     link = direct_links(cohort, FIRST, SECOND, ~np.eye(12, dtype=bool))
     assert np.isfinite(link.estimate[0]) and np.isnan(link.estimate[1]) and link.p_values == 1
     assert [end[1, 0] for end in link.interval(66)] == [-1, 1]
+
+
+def test_the_design_effect_is_the_kurtosis_or_the_number_of_copies():
+    rng = np.random.default_rng(0)
+    gaussian = rng.standard_normal((3000, 20))
+    scaled = gaussian * rng.choice([1, 3], (3000, 1))  # E s⁴ / (E s²)² = 41 / 25
+    dataset = dataset_of(
+        [gaussian, scaled, np.repeat(gaussian, 2, axis=0)], [*range(6000), *np.arange(6000) // 2]
+    )
+    effects = [group.design_effect_of_values for group in Cohort.of(dataset).groups]
+    assert_allclose(effects, [1, 41 / 25, 2], rtol=0.03)
