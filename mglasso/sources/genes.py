@@ -114,7 +114,7 @@ class GeneTable:
         with open_text(path) as lines:
             for line in islice(lines, 1, None):
                 try:
-                    _, entrez, symbol, locus_tag, synonyms, references, _ = line.split("\t", 6)
+                    _, entrez, symbol, locus_tag, synonyms, references = line.split("\t", 6)[:6]
                 except ValueError:
                     raise InputError(f"{path} is damaged. Delete it and run again.") from None
                 names = [symbol] if locus_tag == "-" else [symbol, locus_tag]
