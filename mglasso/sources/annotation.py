@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mglasso.sources.geo.formats import geo_format
+from mglasso.sources.geo import geo_format
 from mglasso.sources.geo.soft import platform_table
 from mglasso.sources.names import SPREADSHEET_ERROR, is_missing, tidy, words
 from mglasso.sources.table_files import read_table
@@ -131,7 +131,7 @@ def row_genes(columns: Mapping[str, list[str]]) -> list[Names]:
 
 
 def _split(cell: str) -> list[str]:
-    return [part.strip() for part in _SEPARATOR.split(cell)]
+    return list(map(tidy, _SEPARATOR.split(cell)))
 
 
 def _is_symbols(cell: str) -> bool:

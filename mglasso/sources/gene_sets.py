@@ -1,23 +1,19 @@
 """Gene sets from KEGG, GMT files and lists, and choosing their genes from the data."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mglasso.errors import InputError
 from mglasso.sources.annotation import Names, classify, heading_key, is_gene_heading, whole_ids
-from mglasso.sources.genes import Aliases, Identities, NameIndex, match_genes, unique_labels
+from mglasso.sources.genes import Aliases, NameIndex, match_genes
 from mglasso.sources.inputs import local_path
-from mglasso.sources.measurements import Journal, Measurements, row_means
+from mglasso.sources.measurements import Journal
 from mglasso.sources.names import (
     SPREADSHEET_ERROR,
     as_list,
-    commonest_spellings,
     is_unlabelled,
     listing,
     plain,
@@ -28,7 +24,7 @@ from mglasso.sources.names import (
 from mglasso.sources.reading import open_text
 from mglasso.sources.table_files import read_rows
 
-_LINKING = (
+LINKING = (
     "To link Entrez IDs, Ensembl IDs and symbols, name the organism, as in organism: human. For "
     "probes, name their platform or a table of their genes with the key annotation."
 )
@@ -126,8 +122,11 @@ def read_interactions(
         The data set's variables and their other names.
     """
     path = Path(path)
+    rows = _listed_rows(path)
+    if rows and not rows[0][0]:  # the row numbers that R and pandas add
+        rows = [row[1:] for row in rows]
     second = 2 if ".sif" in path.suffixes else 1  # SIF has the kind of interaction in between
-    rows = [row for row in _listed_rows(path) if len(row) > second]
+    rows = [row for row in rows if len(row) > second]
     if not rows:
         raise InputError(f"{path} needs two columns of genes, with a row for each interaction.")
     sources, targets = (whole_ids([row[column] for row in rows]) for column in (0, second))
@@ -140,7 +139,7 @@ def read_interactions(
 def _no_match(origin: str, genes: Iterable[str], variables: Sequence[str]) -> InputError:
     return InputError(
         f"No gene of {origin} is in the data. They go by {listing(genes, 3)}, and the data by "
-        f"{listing(variables, 3)}. {_LINKING}"
+        f"{listing(variables, 3)}. {LINKING}"
     )
 
 
@@ -191,136 +190,6 @@ def wanted_genes(
         journal.step(f"The genes are those of {origin}.")
     else:
         return None
+    if not genes:
+        raise InputError("The key genes names an empty list. List some genes, or remove it.")
     return genes
-
-
-@dataclass
-class Genes:
-    """Measurements with a row for each gene that is to be analysed."""
-
-    data: Measurements
-    lost: dict[str, str]  # why each gene has no row
-    modules: dict[str, str] = field(default_factory=dict)
-    _aliases: Aliases = field(default_factory=dict)
-    _sets: dict[str, list[str]] = field(default_factory=dict)
-    _least: int = 2
-
-    def aliases(self, variables: Iterable[str]) -> dict[str, list[str]]:
-        others = {v: [name for name in self._aliases.get(v, ()) if name != v] for v in variables}
-        return {variable: list(dict.fromkeys(names)) for variable, names in others.items() if names}
-
-    def gene_sets(self, variables: Collection[str]) -> dict[str, list[str]]:
-        """The sets to scan that still have enough genes, once only these are left."""
-        kept = set(variables)
-        sets = {name: [v for v in members if v in kept] for name, members in self._sets.items()}
-        return {name: members for name, members in sets.items() if len(members) >= self._least}
-
-    def keep_sets(self, sets: Mapping[str, list[str]], least: int, most: int) -> None:
-        matched = match_sets(sets, self.data.variables, self._aliases)
-        self._sets = {name: found for name, found in matched.items() if least <= len(found) <= most}
-        if not self._sets:
-            sizes = sorted(map(len, matched.values()))
-            raise InputError(
-                f"No gene set has from {least} to {most} genes in the data: they have from "
-                f"{sizes[0]} to {sizes[-1]}. Change min_genes or max_genes. {_LINKING}"
-            )
-        members = {variable for found in self._sets.values() for variable in found}
-        rows = [row for row, variable in enumerate(self.data.variables) if variable in members]
-        self.data, self._least = self.data.rows(rows), least
-
-
-def choose_genes(
-    data: Measurements,
-    lost: Mapping[str, str],
-    found: Identities,
-    wanted: list[Gene] | None,
-    journal: Journal,
-) -> Genes:
-    """Average the rows of each gene, label it, and keep those wanted, in the data's order."""
-    rows = defaultdict(list)
-    for position, row in enumerate(data.variables):
-        if row in found.key_of:
-            rows[found.key_of[row]].append(position)
-    reasons = {found.key_of[r]: why for r, why in lost.items() if r in found.key_of}
-    reasons = {key: why for key, why in reasons.items() if key not in rows}
-    labels = dict(found.labels)
-    modules: dict[str, str] = {}
-    if wanted is None:
-        keys, absent = list(rows), {labels[key]: why for key, why in reasons.items()}
-    else:
-        chosen, absent = _find(wanted, found, rows, reasons)
-        keys = [key for key in rows if key in chosen]
-        _check_found(len(keys), wanted, [labels[key] for key in rows], absent)
-        journal.step(f"Of the genes asked for, {len(keys):,} were usable and {len(absent):,} not.")
-        for label, reason in absent.items():
-            journal.drop("variable", [label], reason)
-        spelling = commonest_spellings(gene.module for gene in chosen.values())
-        modules = {key: spelling[gene.module] for key, gene in chosen.items() if gene.module}
-        for key, gene in chosen.items():
-            # A list that pairs IDs with symbols has the last word, since platforms' symbols age.
-            if gene.names.symbols and (gene.names.entrez or gene.names.ensembl):
-                labels[key] = gene.names.symbols[0]
-    values = data.values[[rows[key][0] for key in keys]]
-    for position, key in enumerate(keys):
-        if len(rows[key]) > 1:
-            values[position] = _average(data.values[rows[key]])
-    if not found.note and (repeated := [key for key in keys if len(rows[key]) > 1]):
-        journal.step(f"Rows of one name were averaged: {listing(repeated)}.")
-    label_of = dict(zip(keys, unique_labels([labels[key] for key in keys], keys), strict=True))
-    return Genes(
-        Measurements(values, list(label_of.values()), data.samples),
-        absent,
-        {label_of[key]: module for key, module in modules.items()},
-        {label: found.aliases_of(key) for key, label in label_of.items()},
-    )
-
-
-def _find(
-    wanted: list[Gene], found: Identities, usable: Collection[str], reasons: Mapping[str, str]
-) -> tuple[dict[str, Gene], dict[str, str]]:
-    """The gene of each key that is wanted, and why each of the other genes is left out."""
-    index, table = found.index(), found.table
-    probes = NameIndex(found.shared, {p: found.aliases(names) for p, names in found.shared.items()})
-    chosen: dict[str, Gene] = {}
-    absent = {}
-    for gene in wanted:
-        names = gene.names.all()
-        keys = index.find(names)
-        label = table.label(gene.names) or (found.labels[keys[0]] if keys else names[0])
-        if kept := [key for key in keys if key in usable]:
-            chosen |= {key: gene for key in kept if key not in chosen or gene.names.symbols}
-        elif keys:
-            absent[label] = reasons[keys[0]]
-        elif shared := probes.find(names):
-            genes = found.shared[shared[0]]
-            symbols = genes.symbols or [table.symbol.get(i, i) for i in genes.entrez]
-            absent[label] = f"measured only on probes of several genes ({listing(symbols, 4)})"
-        elif len(ids := table.former(label)) > 1:
-            symbols = [table.symbol[i] for i in ids]
-            absent[label] = f"an old symbol of several genes ({listing(symbols, 4)}): name one"
-        else:
-            absent[label] = "not in the data"
-    return chosen, absent
-
-
-def _check_found(count: int, wanted: list[Gene], labels: list[str], absent: dict[str, str]) -> None:
-    if count >= 2:
-        return
-    causes = [f"{label} ({why})" for label, why in absent.items() if why != "not in the data"]
-    remedy = f"Left out: {listing(causes, 10)}." if causes else f"Check the organism. {_LINKING}"
-    raise InputError(
-        f"Only {count} of the genes asked for are in the data. They go by "
-        f"{listing((gene.names.all()[-1] for gene in wanted), 3)}, and the data by "
-        f"{listing(labels, 3)}. {remedy}"
-    )
-
-
-def _average(block: np.ndarray) -> np.ndarray:
-    missing = np.isnan(block)
-    if not missing.any() or missing.all():
-        return block.mean(axis=0)
-    # Probes differ in level, so the plain mean would jump wherever one of them is missing.
-    block = block[~missing.all(axis=1)]
-    levels = row_means(block)
-    mean = row_means((block - levels).T)[:, 0] + levels.mean()
-    return np.where(missing.all(axis=0), np.nan, mean)

@@ -169,6 +169,7 @@ class Identities:
     names: dict[str, Names] = field(default_factory=dict)  # by key
     labels: dict[str, str] = field(default_factory=dict)  # by key, and not yet unique
     shared: dict[str, Names] = field(default_factory=dict)  # the probes of several genes
+    renamed: dict[str, str] = field(default_factory=dict)  # today's symbols, by key
     note: str = ""
 
     def aliases(self, names: Names) -> list[str]:
@@ -247,12 +248,15 @@ def _add_entrez_ids(found: Identities) -> None:
         ids = table.main([gene for name in names.ensembl for gene in table.current(name)])
         ids = ids or [gene for name in names.symbols for gene in table.current(name)]
         found.names[key] = names._replace(entrez=tuple(ids)) if ids else names
-    # An old symbol counts only if it has stood for one gene, which no other row may be.
+    # An old symbol counts only if it has stood for one gene, which no other row may be. Its letter
+    # case must agree too, or a column of ages would be the gene once called AGE.
     former = {
         key: ids[0]
         for key in lacking
+        for symbol in found.names[key].symbols[:1]
         if not found.names[key].entrez
-        and len(ids := [i for name in found.names[key].symbols for i in table.former(name)]) == 1
+        and len(ids := table.former(symbol)) == 1
+        and symbol in table.aliases(ids[0])
     }
     claims = Counter(
         [*former.values(), *(i for names in found.names.values() for i in names.entrez)]
@@ -260,6 +264,7 @@ def _add_entrez_ids(found: Identities) -> None:
     for key, entrez in former.items():
         if claims[entrez] == 1:
             found.names[key] = found.names[key]._replace(entrez=(entrez,))
+            found.renamed[key] = table.symbol[entrez]
 
 
 def unique_labels(labels: list[str], ids: list[str]) -> list[str]:

@@ -92,7 +92,13 @@ def names_genes(entry: Entry) -> bool:
 
 
 def download_settings(entry: Entry) -> dict[str, Any]:
-    """The part of the entry that decides what is downloaded. It is empty if nothing is."""
+    """The part of the entry that decides what is downloaded. It is empty if nothing is.
+
+    Parameters
+    ----------
+    entry : mapping
+        The data set's settings.
+    """
     genes, scan = entry.get("genes") or {}, entry.get("scan") or {}
     settings: dict[str, Any] = {"organism": entry.get("organism")}
     if genes.get("kegg"):

@@ -11,7 +11,7 @@ from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.sources.corpus import LABEL, is_header, read_corpus
 from mglasso.sources.fetching import Store, find_series
 from mglasso.sources.formats import Source, anndata, gct, maxquant
-from mglasso.sources.geo.formats import geo_format
+from mglasso.sources.geo import geo_format
 from mglasso.sources.geo.series import SeveralPlatforms
 from mglasso.sources.inputs import accession, local_path
 from mglasso.sources.measurements import Journal
@@ -27,7 +27,17 @@ _NUISANCE = re.compile(r"sex|gender|age|batch|individual|patient|donor|replicate
 
 
 def describe(source: str, downloads: Path, mirror: str | None = None) -> str:
-    """Describe a GEO accession or a local file. An accession's record is fetched if need be."""
+    """Describe a GEO accession or a local file. An accession's record is fetched if need be.
+
+    Parameters
+    ----------
+    source : str
+        The accession or path.
+    downloads : Path
+        The folder that keeps fetched files.
+    mirror : str, optional
+        A folder or base address to use in place of GEO.
+    """
     path = local_path(source)
     if path and (path.is_dir() or not geo_format(path)):
         text = _describe_corpus(path) if _is_corpus(path) else _describe_table(path)

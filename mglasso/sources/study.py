@@ -11,8 +11,6 @@ from mglasso.sources.annotation import Annotation, Names, classify, read_annotat
 from mglasso.sources.formats import Source, plain, read_assay
 from mglasso.sources.gene_sets import (
     Gene,
-    Genes,
-    choose_genes,
     read_gmt,
     wanted_genes,
 )
@@ -23,13 +21,14 @@ from mglasso.sources.genes import (
     identify_probes,
     is_probe_map,
 )
-from mglasso.sources.geo.formats import geo_format
+from mglasso.sources.geo import geo_format
 from mglasso.sources.geo.series import Series
 from mglasso.sources.inputs import Entry, accession, local_path, names_genes
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing, unknown
 from mglasso.sources.organisms import HUMAN, ORGANISMS, Organism, find_organism
 from mglasso.sources.samples import Samples, join_sheet, match_names, read_sheet
+from mglasso.sources.selection import Genes, choose_genes
 
 if TYPE_CHECKING:
     from mglasso.sources.fetching import Inputs
@@ -144,6 +143,17 @@ class Study:
 
 
 def open_study(inputs: "Inputs", entry: Entry, journal: Journal) -> Study:
+    """Open a series or a table.
+
+    Parameters
+    ----------
+    inputs : Inputs
+        The files that the entry needs.
+    entry : mapping
+        The data set's settings.
+    journal : Journal
+        Takes the record of what is done and left out.
+    """
     # Gene sets are checked before the values are read, so that a slip fails at once.
     wanted = wanted_genes(entry.get("genes") or {}, inputs.pathways, journal)
     gmt = local_path((entry.get("scan") or {}).get("gmt"))
@@ -182,7 +192,15 @@ def _read_series(series: Series, counts: Source | None) -> tuple[Measurements, d
 
 
 def fetch_gene_info(inputs: "Inputs", entry: Entry) -> None:
-    """Get NCBI's gene table, if the entry can use it. Only the key organism makes it a must."""
+    """Get NCBI's gene table, if the entry can use it. Only the key organism makes it a must.
+
+    Parameters
+    ----------
+    inputs : Inputs
+        The entry's other files, and the way to fetch this one.
+    entry : mapping
+        The data set's settings.
+    """
     if inputs.corpus:
         return
     organism = _stated_organism(inputs, entry)
@@ -194,8 +212,7 @@ def fetch_gene_info(inputs: "Inputs", entry: Entry) -> None:
             inputs.gene_info(organism)
         elif names_genes(entry):
             study = open_study(inputs, entry, Journal())
-            study.read()
-            study._identify()
+            study.by_gene(study.read(), {})
 
 
 def _count_missing(asked: list[list[str]], found: Identities) -> int:

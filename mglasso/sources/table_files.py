@@ -43,7 +43,15 @@ def is_binary_table(path: Path) -> bool:
 
 
 def read_table(path: Path, worksheet: Any = None) -> Table:
-    """The table in a file, without the titles and comments around its header."""
+    """The table in a file, without the titles and comments around its header.
+
+    Parameters
+    ----------
+    path : Path
+        Delimited text, a workbook or a Parquet file, told apart by content.
+    worksheet : str, optional
+        The sheet to read from a workbook that has several.
+    """
     if edges(path)[0].startswith(_PARQUET_START):
         return _read_parquet(path)
     delimiter, rows = _rows(path, worksheet)
@@ -161,9 +169,11 @@ def _is_comment(row: list[Any]) -> bool:
 def _header_position(rows: list[list[Any]]) -> int:
     """The first row that is about as full as the body. Titles and comments above it are not."""
     marked = next((n for n, row in enumerate(rows) if not as_text(row[0]).startswith("#")), 0)
-    types = ({as_text(cell).lstrip("#") for cell in row} - {""} for row in rows[:marked])
-    if any(found and found <= _CBIOPORTAL_TYPES for found in types):
-        return marked
+    for position, row in enumerate(rows[:10]):
+        cells = {as_text(cell).lstrip("#") for cell in row} - {""}
+        if cells and cells <= _CBIOPORTAL_TYPES:  # only a line of priorities may still follow
+            below = range(position + 1, len(rows))
+            return next((n for n in below if re.search("[A-Za-z]", str(rows[n][-1]))), 0)
     counts = [_filled(row) for row in rows]
     usual = sorted(counts[len(counts) // 2 :])[len(counts) // 4]
     for position, (row, count) in enumerate(zip(rows[:-1], counts, strict=False)):

@@ -1,23 +1,15 @@
-import socket
-
 import pytest
 
 from mglasso.sources import download
 from mglasso.sources.fetching import fetch_inputs
 from mglasso.sources.load import load_dataset
-from tests.sources.servers import bases
 
 
 @pytest.fixture(autouse=True)
-def no_network(monkeypatch):
-    """Send GEO's and KEGG's requests to a closed loopback port, whose address this is."""
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
-        for name, base in bases(url).items():
-            monkeypatch.setenv(name, base)
-        monkeypatch.setattr(download, "RETRY_WAITS", (0, 0))
-        yield url
+def no_network(closed_port, monkeypatch):
+    """The address of the closed port that takes every request, which is retried at once."""
+    monkeypatch.setattr(download, "RETRY_WAITS", (0, 0))
+    return closed_port
 
 
 @pytest.fixture

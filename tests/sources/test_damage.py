@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from mglasso.errors import InputError
 from mglasso.sources.annotation import read_annotation
 from mglasso.sources.corpus import read_corpus
-from mglasso.sources.geo.formats import read_series
+from mglasso.sources.geo import read_series
 from mglasso.sources.load import load_dataset
 from tests.sources.examples import PROBES, STATUS, VALUES, family, frame, matrix, platform_table
 

@@ -44,6 +44,7 @@ LOCI = {"Chr": "1;1", "Start": 1, "End": 900, "Strand": "+;+", "Length": 900}
 BAMS = WIDE.rename(columns="bam/{}.sorted.bam".format)
 ABOUT_GENES = {
     "featureCounts": "# Program:featureCounts v2\n" + with_columns(BAMS, Geneid=GENES, **LOCI),
+    "reordered": pd.concat([WIDE, pd.DataFrame({**LOCI, "Geneid": GENES})], axis=1),
     "nf-core": with_columns(gene_id=ENSEMBL, gene_name=GENES),
     "cBioPortal": with_columns(Hugo_Symbol=GENES, Entrez_Gene_Id=range(1, 6)),
     "MetaPhlAn": with_columns(ID=GENES).replace("\n", "\n#SampleID" + "\tProfile" * 20 + "\n", 1),
@@ -62,6 +63,7 @@ def test_a_tables_own_columns_link_its_genes_names(load_wide):
     assert_read(load_wide(ABOUT_GENES["cBioPortal"], genes={"list": [1, 2]}), GENES[:2])
     listed = [ENSEMBL[0][:-2], "bbb"]
     assert_read(load_wide(ABOUT_GENES["nf-core"], genes={"list": listed}), GENES[:2])
+    assert_read(load_wide(ABOUT_GENES["nf-core"], id_column="gene_id"), ENSEMBL)
     twins = with_columns(gene_id=ENSEMBL, gene_name=["Y", "Y", *GENES[2:]])
     assert_read(load_wide(twins), [f"Y ({ENSEMBL[0]})", f"Y ({ENSEMBL[1]})", *GENES[2:]])
 
@@ -85,12 +87,13 @@ def test_a_folder_of_htseqs_files(load, write):
         load(**entry)
 
 
-def test_cbioportals_sheet_under_its_four_lines_with_tcgas_placeholders(load_wide):
+@pytest.mark.parametrize("title", ["", "Our study\n\n"])
+def test_cbioportals_sheet_under_its_four_lines_with_tcgas_placeholders(load_wide, title):
     about = "#Patient,Sample,State\n#A patient,A sample,Its state\n#STRING,STRING,STRING\n#1,1,1\n"
     sheet = SHEET.assign(status=["[Not Available]", *STATUS[1:]]).rename_axis("PATIENT_ID")
     table = WIDE.astype(object)
     table.iloc[0, 0] = "[Not Evaluated]"
-    dataset = load_wide(with_columns(table, Hugo_Symbol=GENES), about + sheet.to_csv())
+    dataset = load_wide(with_columns(table, Hugo_Symbol=GENES), title + about + sheet.to_csv())
     assert (dataset.groups, dataset.samples) == (["normal", "tumour"], SAMPLES[1:])
 
 

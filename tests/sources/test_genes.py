@@ -183,7 +183,11 @@ def test_sets_interactions_and_cohorts_are_matched_by_any_name(load_table, ncbi,
     assert found == dict(zip(NAMINGS["old symbols"], SYMBOLS, strict=True))
     sets = {"one": ["11", ENSEMBL[0], "oldb", "FFF"], "two": ["TWICE"]}
     assert match_sets(sets, new.variables, new.aliases) == {"one": ["AAA", "BBB"], "two": []}
-    for name, text in [("k.csv", "a,b\n11,OLDB\n33,66\n"), ("k.sif", "AAA pp BBB\nCCC pp FFF\n")]:
+    for name, text in [
+        ("k.csv", "a,b\n11,OLDB\n33,66\n"),
+        ("r.csv", ",a,b\n1,AAA,BBB\n"),
+        ("k.sif", "AAA pp BBB\nCCC pp FFF\n"),
+    ]:
         assert read_interactions(write(name, text), new.variables, new.aliases) == [("AAA", "BBB")]
     with pytest.raises(InputError, match="organism: human"):
         read_interactions(write("k.csv", "11,22\n"), new.variables, {})
@@ -281,3 +285,9 @@ def test_quotes_in_a_gmt_file_or_a_corpus_are_no_part_of_a_name(load, load_table
     assert dataset.variables == ["p1", "p2"]
     lines = (f'"{label}"\t"{"a " * (k % 3)}{"b " * (k % 5)}"\n' for k, label in enumerate(STATUS))
     assert load(corpus=write("c.txt", "".join(lines))).groups == ["normal", "tumour"]
+
+
+def test_a_clinical_column_is_no_gene_of_that_old_name(load_table, ncbi):
+    table = named(["olda", "BBB", "OLDC", "DDD", "EEE"])
+    dataset = load_table(table, mirror=ncbi, genes={"kegg": "hsa00001"})
+    assert dataset.variables == ["OLDC", "DDD"] and "OLDC is now CCC" in " ".join(dataset.notes)

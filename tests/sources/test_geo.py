@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mglasso.errors import InputError
 from mglasso.sources.annotation import read_annotation
-from mglasso.sources.geo.formats import read_series
+from mglasso.sources.geo import read_series
 from mglasso.sources.transforms import needs_log2
 from tests.sources import examples
 from tests.sources.examples import (

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mglasso.errors import InputError
-from mglasso.sources.geo.formats import read_series
+from mglasso.sources.geo import read_series
 from mglasso.sources.inspection import describe
 from tests.sources.examples import changes
 from tests.sources.gse25066 import write_gse25066

@@ -1,5 +1,6 @@
 """AnnData, as an .h5ad file or as an object."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,12 +9,13 @@ import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.formats.assay import Assay, Source, assay_of
-from mglasso.sources.gene_sets import choose_genes, wanted_genes
+from mglasso.sources.gene_sets import wanted_genes
 from mglasso.sources.genes import GeneTable, identify_genes
 from mglasso.sources.measurements import Journal
-from mglasso.sources.names import choose, is_unlabelled, listing, tidy
+from mglasso.sources.names import as_list, choose, is_unlabelled, listing, tidy
 from mglasso.sources.reading import check_size, edges, is_gzipped
 from mglasso.sources.samples import Samples
+from mglasso.sources.selection import choose_genes
 from mglasso.sources.table import Table, mixed_column
 
 if TYPE_CHECKING:
@@ -51,6 +53,11 @@ def _assay(source: Source, adata: Any) -> Assay:
     check_size(name, 8.0 * matrix.shape[0] * matrix.shape[1])
     matrix = matrix[:]  # from disk, if it is backed
     values = np.array(matrix.toarray() if hasattr(matrix, "toarray") else matrix, float).T
+    if ignored := [
+        choose("variable", v, var.index, name) for v in as_list(source.entry.get("ignore"))
+    ]:
+        source.journal.drop("variable", ignored, "listed under ignore")
+        values, var = values[~var.index.isin(ignored)], var.drop(ignored)
     samples = Samples(name, list(map(tidy, adata.obs_names)))
     if np.isinf(values).any():
         rows = np.flatnonzero(np.isinf(values).any(axis=1))
@@ -96,8 +103,6 @@ def from_anndata(
         Its columns are symbols, if ``adata.var`` has them.
     y : pandas.Series of shape (n_samples,)
     """
-    import warnings
-
     import pandas as pd
 
     journal = Journal()

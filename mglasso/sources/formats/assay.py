@@ -108,6 +108,8 @@ def assay_of(
         typed = given if name in given.symbols else classify([name])
         entrez = given.entrez or typed.entrez * (are_numbered and not own)
         symbols = given.symbols or typed.symbols
+        if source.entry.get("id_column") and name:  # the column that was asked for is the label
+            symbols = tuple(dict.fromkeys([name, *symbols]))
         genes.append(Names(entrez, given.ensembl or typed.ensembl, symbols))
         variants[name].add(given)
     counts, keys = Counter(names), []

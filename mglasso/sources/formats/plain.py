@@ -24,7 +24,7 @@ from mglasso.sources.table import Table
 
 _ID_HEADING = re.compile(r"(.* )?(id|identifier|barcode|accession)|fid")
 _COUNTER_HEADING = re.compile(r"case|index|no|nr|number|obs|record|row|#|unnamed \d+")
-_LOCUS_HEADING = re.compile(r"chr(om(osome)?)?|start|end|strand|(gene|effective)?length|id")
+_LOCUS_HEADING = re.compile(r"chr(om(osome)?)?|start|end|strand|(gene|effective)?length")
 _TELLING_FRACTIONS = 5
 
 
@@ -51,15 +51,12 @@ def samples_in_columns(
     table, ignored = source.table, source.ignored(source.table)
     columns = [column for column in range(len(table.header)) if column not in ignored]
     others = [column for column in columns if table.header[column] not in found]
+    if others[:2] == [0, 1] and _are_row_numbers(table):
+        columns, others = columns[1:], others[1:]
     if (key := source.id_column(table)) is None:
-        if not others:
-            raise InputError(f"{table.name} has no column that names its variables. Add one.")
-        key = others[others[:2] == [0, 1] and _are_row_numbers(table)]
-    columns = [
-        column
-        for column in columns
-        if column not in others or not (column <= key or _describes_genes(table.header[column]))
-    ]
+        key = _name_column(table, others)
+    about_genes = {key, *(column for column in others if _describes_genes(table.header[column]))}
+    columns = [column for column in columns if column not in about_genes]
     values, is_text = table.numbers(columns, source.entry.get("decimal"))
     is_sample = np.array([column not in others for column in columns])
     is_stranger = ~is_sample & ~_mostly_text(values, is_text) & np.isfinite(values).any(axis=1)
@@ -75,8 +72,28 @@ def samples_in_columns(
     return assay_of(source, samples, values.T, table.text(key), table.row_numbers, described)
 
 
+def _name_column(table: Table, columns: list[int]) -> int:
+    """The first column that holds neither a gene's place nor measurements."""
+    for column in columns:
+        if not _LOCUS_HEADING.fullmatch(heading_key(table.header[column])) and (
+            column == 0 or _describes_genes(table.header[column]) or _holds_text(table, column)
+        ):
+            return column
+    if not columns:
+        raise InputError(f"{table.name} has no column that names its variables. Add one.")
+    raise InputError(
+        f"Say with id_column which column of {table.name} names its variables: "
+        f"{listing(map(table.label, columns))}."
+    )
+
+
+def _holds_text(table: Table, column: int) -> bool:
+    return bool(_mostly_text(*table.numbers([column], "."))[0])
+
+
 def _describes_genes(title: str) -> bool:
-    return not title or is_gene_heading(title) or bool(_LOCUS_HEADING.fullmatch(heading_key(title)))
+    is_id = not title or _ID_HEADING.fullmatch(" ".join(words(title)))
+    return bool(is_id or is_gene_heading(title) or _LOCUS_HEADING.fullmatch(heading_key(title)))
 
 
 def _are_row_numbers(table: Table) -> bool:
@@ -118,6 +135,15 @@ def _samples_in_rows(source: Source) -> Assay:
         table, values = table.rows(is_first), values[:, is_first]
     candidates = [column for column in labelling if column in ids or column in reasons]
     samples = name_samples(table, key, candidates)
+    if (sheet := source.sheet) is not None and not key_column(sheet, samples.spellings())[1]:
+        examples = (f"{title} ({sheet.text(c)[0]})" for c, title in enumerate(sheet.header))
+        raise InputError(
+            f"No column of {sheet.name} holds the names of the samples in {table.name}. The "
+            f"table's columns are {listing(table.header, 10)}, and its rows are "
+            f"{listing(samples.names, 3)}. The sheet has {listing(examples, 5)}. Spell the samples "
+            "alike in both files. If they are the table's rows, id_column says which column names "
+            "them."
+        )
     samples.add_columns(table, sorted({*described, *ids}))
     data = _without_repeats(
         source, Measurements(values, list(map(table.label, columns)), samples.names)

@@ -1,30 +1,3 @@
-"""Telling GEO's formats apart by their content, whatever the file is called."""
+from mglasso.sources.geo import geo_format, read_series
 
-from pathlib import Path
-
-from mglasso.errors import InputError
-from mglasso.sources.geo.matrix import read_matrix
-from mglasso.sources.geo.series import Series, decode
-from mglasso.sources.geo.soft import read_soft
-from mglasso.sources.reading import edges
-
-
-def geo_format(path: Path) -> str | None:
-    start = decode(edges(path)[0]).lstrip()
-    if start.startswith(("!Series_", "!Sample_")):
-        return "matrix"
-    return "soft" if start.startswith("^") else None
-
-
-def read_series(path: Path, platform: str | None = None) -> Series:
-    if found := geo_format(path):
-        return {"matrix": read_matrix, "soft": read_soft}[found](path, platform)
-    start = decode(edges(path)[0]).strip()[:40]
-    raise InputError(
-        f"{path} is not a series matrix, family SOFT or GDS file: "
-        + (
-            f"it starts with {start!r}. For a plain table, use the key table."
-            if start
-            else "it is empty."
-        )
-    )
+__all__ = ["geo_format", "read_series"]
