@@ -283,7 +283,7 @@ def _validate(options: Options) -> None:
     logging.getLogger("mglasso").setLevel(logging.INFO)
     out = options.out or options.first
     validate_results(options.first, options.second, out, dict(options.groups or ()))
-    print(f"Done. The tables are {out / 'validation*.tsv'}.")
+    print(f"Done. The tables are {out / 'validation.tsv'} and those beside it.")
 
 
 def _inspect(options: Options) -> None:

@@ -104,7 +104,8 @@ def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str
     Parameters
     ----------
     first, second, out : Path
-        The two results folders, and the folder for the tables.
+        The two results folders, and the folder for the tables. If that is the first, its report
+        shows the validation too.
     groups : dict
         Each group's name in the second, where the names differ.
     """
@@ -122,8 +123,13 @@ def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str
     )
     saved.path["cohort"] = theirs.dataset
     facts = {"settings": {"validate_in": str(second), "validate_groups": groups}}
-    with manifests.locked(out), manifests.staged(out, "validate_findings", facts) as staging:
-        steps.validate_findings(saved, paths.ResultPaths(staging), groups)
+    with manifests.locked(out):
+        with manifests.staged(out, "validate_findings", facts) as staging:
+            steps.validate_findings(saved, paths.ResultPaths(staging), groups)
+        if out.samefile(first) and (report := manifests.read(first, "write_report")):
+            report["settings"]["entry"]["validate_in"] = second.resolve().name
+            request = report | {"step": "write_report", "job": "write_report", "context": {}}
+            run_job(request | {"keep": None}, first, [*ours.network.parent.glob("*.npz")])
 
 
 def available_cores() -> int:

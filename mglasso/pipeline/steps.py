@@ -374,7 +374,8 @@ def write_report(
     """Write the page, the GraphML file and the provenance."""
     from mglasso.presentation import graphml, report
 
-    data, network, findings = saved.dataset, saved.network, _findings(saved, paper)
+    data, network = saved.dataset, saved.network
+    findings = _findings(saved, paper, entry.get("validate_in", ""))
     title = ": ".join([title, *saved.header("gene_set").values()])
     report.write_report(out.report, title, data, network, saved.layout, findings)
     graphml.write_graphml(out.graphml, data, network, saved.layout, findings.edges)
@@ -427,7 +428,7 @@ def score_demo(saved: Saved, out: ResultPaths) -> None:
     write_table(DemoPaths(out.folder).scores, pd.DataFrame(rows))
 
 
-def _findings(saved: Saved, paper: str | None = None) -> Any:
+def _findings(saved: Saved, paper: str | None = None, validated_in: str = "") -> Any:
     """All the evidence that this job was given."""
     import pandas as pd
 
@@ -449,7 +450,7 @@ def _findings(saved: Saved, paper: str | None = None) -> Any:
         communities=saved.frame("module_tests"),
         enrichment=summary.get("known_interactions"),
         validation=checked,
-        validated_in=summary.get("validation", {}).get("data_set", ""),
+        validated_in=validated_in,
         notes=tests.notes if tests else [],
         methods=[
             *saved.header("recovery").get("methods", []),

@@ -79,3 +79,4 @@ def test_the_commands_give_the_workflows_tables(scanned, tmp_path, monkeypatch, 
     assert main(["validate", str(top), str(second), "--groups", "well=0", "ill=1"]) == 0
     pairs = read_table(scanned.results / "first/sets/1-lost_module/validation_pairs.tsv")
     assert read_table(top / "validation_pairs.tsv").confirmed.equals(pairs.confirmed)
+    assert json.loads((top / "provenance.json").read_bytes())["settings"]["validate_in"] == "second"
