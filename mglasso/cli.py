@@ -264,7 +264,7 @@ def _fit(options: Options) -> None:
     from mglasso.pipeline.plan import Plan, replications_of
 
     entry, cores = check_entry(_entry(options)), options.cores or available_cores()
-    name = Path(options.table).stem
+    name = Path(options.table).absolute().stem
     size = math.ceil(replications_of(entry) / (_BATCHES_PER_CORE * cores))
     run_plan(Plan({name: entry}, {}, str(options.downloads), size), name, options.out, cores)
     print(f"Done. Open {ResultPaths(options.out).report} in a browser.")

@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -31,14 +31,12 @@ ANALYSIS_KEYS = (
 _DEFAULT_REPLICATIONS = 100
 SET_FOLDER = rf"{paths.SETS}/\d+-\w*"
 _FILE_KEYS = ("paper", "known_interactions")
+_SOLVING = {"fit_network", "simulate", "compare_solvers"}  # rerun when the solver's code changes
 _LEAST_BATCH = 50
 _MOST_BATCHES = 20
 _LOGIN = re.compile(r"://[^/\s\"]*@")
 _FILE = paths.ResultPaths()
-_VALIDATION = [
-    _FILE.archive("validation"),
-    *(_FILE.table(f"validation{part}") for part in ("", "_edges", "_pairs", "_nodes")),
-]
+_table, _figure, _archive = _FILE.table, _FILE.figure, _FILE.archive
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +53,10 @@ class Job:
         The jobs whose archives it reads.
     writes : sequence of Path
         Its outputs, relative to its folder.
-    reads : sequence of dict
-        The parts of the config that name the user's files that it reads.
     context : dict
         Further arguments, which never change a result.
     basis : object
-        Whatever else its results depend on, such as the checksums of those files.
+        Whatever else its results depend on, such as the checksums of the user's files.
     """
 
     folder: str
@@ -69,7 +65,6 @@ class Job:
     after: Sequence["Job"]
     writes: Sequence[Path]
     part: str = ""
-    reads: Sequence[Entry] = ()
     context: dict[str, Any] = field(default_factory=dict)
     basis: Any = None
 
@@ -82,6 +77,11 @@ class Job:
         """The archives of the jobs that it follows, relative to results/."""
         files = [(job.folder, file) for job in self.after for file in job.writes]
         return [folder / file for folder, file in files if file.parts[0] == paths.ARCHIVES]
+
+    @property
+    def user_files(self) -> list[Path]:
+        """The user's files and folders that it reads."""
+        return [path for part in _reads(self.settings) for path in named_files(part)]
 
     @cached_property
     def digest(self) -> str:
@@ -145,177 +145,138 @@ class Plan:
             return self._demo()
         return self._gene_set(folder)
 
+    def _job(
+        self, folder: str, step: str, settings: Entry, after: list[Job], *writes: Path, **more: Any
+    ) -> Job:
+        code = checksum_of("solver", "estimation") if step in _SOLVING else None
+        basis = [code, [self.checksums(part) for part in _reads(settings)], more.pop("basis", None)]
+        return Job(folder, step, settings, after, writes, basis=basis, **more)
+
+    def _fetch(self, name: str) -> list[Job]:
+        if not (source := download_settings(source_of(self.datasets[name]))):
+            return []
+        job = partial(self._job, name, context={"downloads": self.downloads})
+        return [job("fetch_inputs", {"source": source}, [], _FILE.downloads)]
+
     def _dataset(self, name: str, entry: Entry) -> Iterator[Job]:
-        source = source_of(entry)
-        yield from (fetch := self._fetch(name))
-        yield (load := self._load(name, "load_dataset", {"source": source}, fetch, _FILE.dataset))
-        scan, top = [], None
+        job, context = partial(self._job, name), {"downloads": self.downloads}
+        fetch, source = self._fetch(name), {"source": source_of(entry)}
+        load = job("load_dataset", source, fetch, _FILE.dataset, context=context)
+        scan, top, second = [], None, []
         if "scan" in entry:
-            top, seed = entry["scan"]["top"], entry["scan"]["seed"]
-            writes = [_FILE.table("gene_sets"), _FILE.archive("gene_sets")]
-            scan = [Job(name, "scan_gene_sets", {"seed": seed}, [load], writes)]
-            yield from scan
-        second = []
+            top, seed = entry["scan"]["top"], {"seed": entry["scan"]["seed"]}
+            scan = [job("scan_gene_sets", seed, [load], _table("gene_sets"), _archive("gene_sets"))]
         if other := entry.get("validate_in"):
             settings = {"source": source_of(self.datasets[other]), "top": top}
             after = [*self._fetch(other), load, *scan]
-            second = [self._load(name, "load_cohort", settings, after, _FILE.archive("cohort"))]
-            yield from second
+            second = [job("load_cohort", settings, after, _archive("cohort"), context=context)]
+        yield from (*fetch, load, *scan, *second)
         if not scan:
-            yield from self._analysis(name, name, entry, load, second)
+            yield from self._analysis(name, entry, load, second)
             return
-        # The top sets are not known yet, but their reports depend on what any one of them does.
-        *_, report = self._analysis(name, name, entry, scan[0], second)
-        writes = [_FILE.report, _FILE.provenance]
-        settings = {"title": name, "entry": entry}
-        yield Job(name, "write_scan_report", settings, [load, *scan], writes, basis=report.digest)
-
-    def _fetch(self, name: str) -> list[Job]:
-        source = download_settings(source_of(self.datasets[name]))
-        job = self._load(name, "fetch_inputs", {"source": source}, [], _FILE.downloads)
-        return [job] if source else []
-
-    def _load(self, name: str, step: str, settings: Entry, after: list[Job], file: Path) -> Job:
-        source, context = settings["source"], {"downloads": self.downloads}
-        return Job(
-            name, step, settings, after, [file], "", [source], context, self.checksums(source)
-        )
+        # The top sets are not known yet, but their reports depend on what any one of them would.
+        *_, report = self._analysis(name, entry, scan[0], second)
+        settings, writes = {"title": name, "entry": entry}, [_FILE.report, _FILE.provenance]
+        yield job("write_scan_report", settings, [load, *scan], *writes, basis=report.digest)
 
     def _gene_set(self, folder: str) -> Iterator[Job]:
         name, _, part = folder.split("/")
-        scan = self.jobs(name)
+        scan, rank = self.jobs(name), {"rank": int(part.partition("-")[0])}
         after = [scan["load_dataset"], scan["scan_gene_sets"]]
-        settings = {"rank": int(part.partition("-")[0])}
-        writes = [_FILE.dataset, _FILE.archive("gene_set")]
-        yield (load := Job(folder, "select_gene_set", settings, after, writes))
+        load = self._job(
+            folder, "select_gene_set", rank, after, _FILE.dataset, _archive("gene_set")
+        )
         second = [scan["load_cohort"]] if "load_cohort" in scan else []
-        yield from self._analysis(folder, name, self.datasets[name], load, second)
+        yield load
+        yield from self._analysis(folder, self.datasets[name], load, second)
 
-    def _analysis(
-        self, folder: str, title: str, entry: Entry, load: Job, second: list[Job]
-    ) -> Iterator[Job]:
-        """From a data set to its report."""
+    def _analysis(self, folder: str, entry: Entry, load: Job, second: list[Job]) -> list[Job]:
+        """From a data set to its report. A step that is switched off is an empty list."""
+        jobs: list[Job] = []
 
-        def job(step: str, settings: Entry, after: list[Job], *writes: Path, **more: Any) -> Job:
-            reads = [{key: settings[key]} for key in _FILE_KEYS if key in settings]
-            basis = [more.pop("code", None), *map(self.checksums, reads)]
-            return Job(
-                folder, step, settings, [load, *after], writes, reads=reads, basis=basis, **more
-            )
+        def add(step: str, settings: Entry, after: list[Job], *writes: Path, **more: Any) -> Any:
+            jobs.append(self._job(folder, step, settings, [load, *after], *writes, **more))
+            return jobs[-1:]
 
         def given(*keys: str) -> Entry:
             return {key: entry[key] for key in keys if key in entry}
 
-        table, figure, archive = _FILE.table, _FILE.figure, _FILE.archive
-        subsampling = entry["subsampling"]
-        draws = draws_of(subsampling or {})
-        known = given("known_interactions", "known_weight")
-        yield (
-            fit := job(
-                "fit_network",
-                {"fit": entry["fit"], **(known if known.get("known_weight", 1) != 1 else {})},
-                [],
-                *(_FILE.network, archive("modules")),
-                code=checksum_of("solver", "estimation"),
-                context={"sizes": draws["sizes"]},
-            )
-        )
+        known, draws = given("known_interactions", "known_weight"), draws_of(entry)
+        settings = given("fit") | (known if known.get("known_weight", 1) != 1 else {})
+        writes = [_FILE.network, _archive("modules")]
+        fit = add("fit_network", settings, [], *writes, context={"sizes": draws["sizes"]})
 
         tests = []
         if entry["differences"]:
-            writes = [archive("differences"), *map(table, ("pairs", "contrasts", "modules"))]
-            writes.append(archive("module_tests"))
-            tests = [job("test_differences", entry["differences"], [fit], *writes)]
-            yield from tests
+            writes = [*map(_table, ("pairs", "contrasts", "modules"))]
+            writes += map(_archive, ("differences", "module_tests"))
+            tests = add("test_differences", entry["differences"], fit, *writes)
 
-        writes = [archive("layout"), _FILE.group_figures, *figure("shared_network")]
-        writes += figure("tuning")
-        yield (drawn := job("draw_networks", entry["figures"], [fit, *tests], *writes))
+        writes = [*_figure("shared_network"), *_figure("tuning"), _FILE.group_figures]
+        drawn = add("draw_networks", entry["figures"], fit + tests, _archive("layout"), *writes)
 
-        gathered, paper = [], given("paper") if subsampling else {}
-        if subsampling:
-            refits = [
-                job("refit_subsamples", draws | span, [fit], _FILE.batch(part), part=part)
-                for part, span in batches(replications_of(entry), self.batch_size).items()
-            ]
-            writes = [*map(table, ("subsampling", "replications"))]
-            writes += map(archive, ("recovery", "frequencies", "example"))
-            gathered = [job("gather_subsamples", draws, [fit, *refits], *writes)]
-            writes = [*figure("subsample_network"), *figure("recovery")]
-            yield from (*refits, *gathered)
-            yield job("draw_recovery", paper, [fit, *tests, drawn, *gathered], *writes)
-            if paper:
-                yield job("compare_with_paper", paper, [fit, *gathered], table("paper_table"))
+        gathered, paper = [], given("paper") if entry["subsampling"] else {}
+        if entry["subsampling"]:
+            refits = []
+            for part, span in batches(replications_of(entry), self.batch_size).items():
+                refits += add("refit_subsamples", draws | span, fit, _FILE.batch(part), part=part)
+            writes = [*map(_table, ("subsampling", "replications"))]
+            writes += map(_archive, ("recovery", "frequencies", "example"))
+            gathered = add("gather_subsamples", draws, fit + refits, *writes)
+            writes = [*_figure("subsample_network"), *_figure("recovery")]
+            add("draw_recovery", paper, fit + tests + drawn + gathered, *writes)
+        if paper:
+            add("compare_with_paper", paper, fit + gathered, _table("paper_table"))
 
-        validated = []
+        evidence = fit + tests + gathered
         if second:
-            settings = given("validate_groups")
-            validated = [job("validate_findings", settings, [fit, *tests, *second], *_VALIDATION)]
-            yield from validated
+            writes = [_table(f"validation{part}") for part in ("", "_edges", "_pairs", "_nodes")]
+            settings, after = given("validate_groups"), fit + tests + second
+            evidence += add("validate_findings", settings, after, _archive("validation"), *writes)
 
-        evidence = [fit, *tests, *gathered, *validated]
-        writes = [
-            table("edges"),
-            table("nodes"),
-            _FILE.summary,
-            _FILE.matrices,
-            archive("findings"),
-        ]
+        writes = [_table("edges"), _table("nodes"), _FILE.summary, _FILE.matrices]
         settings = known | given("matrices", "validate_in")
-        yield (tables := job("write_tables", settings, evidence, *writes))
+        tables = add("write_tables", settings, evidence, _archive("findings"), *writes)
 
-        settings = {"title": title, "entry": entry, **paper}
+        settings = {"title": folder.partition("/")[0], "entry": entry, **paper}
         writes = [_FILE.report, _FILE.graphml, _FILE.provenance]
-        yield job("write_report", settings, [*evidence, drawn, tables], *writes)
+        add("write_report", settings, evidence + drawn + tables, *writes)
+        return jobs
 
     def _simulations(self, name: str, study: Study) -> Iterator[Job]:
-        table, figure, archive = _FILE.table, _FILE.figure, _FILE.archive
-        seed, families = {"seed": study["seed"]}, study["families"]
+        job, seed, families = partial(self._job, name), {"seed": study["seed"]}, study["families"]
         cases = [*product(families, study["variables"]), ("heterogeneous", 25)]
-        code = checksum_of("solver", "estimation")
         paper = {"paper": locate("resources/tables4to8_paper.tsv")}
 
-        simulated = []
+        draws = []
         spans = batches(study["replications"], self.batch_size)
         for (family, p), (batch, span) in product(cases, spans.items()):
             sizes = study["heterogeneous_sizes" if family == "heterogeneous" else "sample_sizes"]
             settings = {"family": family, "p": p, "sample_sizes": sorted(sizes)} | seed | span
             part = f"{family}-{p}-{batch}"
-            simulated.append(
-                Job(name, "simulate", settings, [], [_FILE.batch(part)], part, basis=code)
-            )
-        writes = [archive("summary"), *map(table, paths.STUDY_TABLES + paths.PAPER_TABLES)]
-        summary = Job(
-            name,
-            "gather_simulations",
-            paper,
-            simulated,
-            writes,
-            "",
-            [paper],
-            {},
-            self.checksums(paper),
-        )
-        yield from (*simulated, summary)
+            draws.append(job("simulate", settings, [], _FILE.batch(part), part=part))
+        tables = map(_table, paths.STUDY_TABLES + paths.PAPER_TABLES)
+        summary = job("gather_simulations", paper, draws, _archive("summary"), *tables)
+        yield from (*draws, summary)
 
         solvers = []
         for family in families:
             case = {"family": family, "p": min(study["variables"])} | seed
-            settings, writes = case | {"plan": study["solvers"]}, [archive(f"solvers-{family}")]
-            solvers.append(Job(name, "compare_solvers", settings, [], writes, family, basis=code))
-            writes = [file for kind in paths.FAMILY_FIGURES for file in figure(f"{family}_{kind}")]
+            settings, archive = case | {"plan": study["solvers"]}, _archive(f"solvers-{family}")
+            solvers.append(job("compare_solvers", settings, [], archive, part=family))
+            files = [file for kind in paths.FAMILY_FIGURES for file in _figure(f"{family}_{kind}")]
             yield solvers[-1]
-            yield Job(name, "draw_family", case, [summary, solvers[-1]], writes, family)
-        yield Job(name, "gather_solvers", {}, solvers, [table("solvers"), table("lagrangians")])
-        yield Job(name, "tabulate_theory", {"cases": cases} | seed, [], [table("theory")])
-        writes = [file for stem in paths.STUDY_FIGURES for file in figure(stem)]
-        yield Job(name, "draw_study", paper, [summary], writes, "", [paper], basis=families)
+            yield job("draw_family", case, [summary, solvers[-1]], *files, part=family)
+        yield job("gather_solvers", {}, solvers, _table("solvers"), _table("lagrangians"))
+        yield job("tabulate_theory", {"cases": cases} | seed, [], _table("theory"))
+        files = [file for stem in paths.STUDY_FIGURES for file in _figure(stem)]
+        yield job("draw_study", paper, [summary], *files)
 
     def _demo(self) -> Iterator[Job]:
         files = paths.DemoPaths()
-        yield Job("demo", "generate_demo_inputs", {}, [], files.inputs)
+        yield self._job("demo", "generate_demo_inputs", {}, [], *files.inputs)
         fits = [self.jobs(name)["fit_network"] for name in ("demo_series", "demo_corpus")]
-        yield Job("demo", "score_demo", {}, fits, [files.scores])
+        yield self._job("demo", "score_demo", {}, fits, files.scores)
 
 
 def source_of(entry: Entry) -> Entry:
@@ -333,13 +294,19 @@ def named_files(settings: Entry) -> list[Path]:
     return list(dict.fromkeys([*named_paths(settings), *others]))
 
 
+def _reads(settings: Entry) -> list[Entry]:
+    files = {key: settings[key] for key in _FILE_KEYS if key in settings}
+    return list(filter(None, [settings.get("source"), files]))
+
+
 def replications_of(entry: Entry) -> int:
     """How many subsamples an entry draws at the size nearest half."""
     return (entry["subsampling"] or {}).get("replications", _DEFAULT_REPLICATIONS)
 
 
-def draws_of(subsampling: Entry) -> Entry:
+def draws_of(entry: Entry) -> Entry:
     """The settings that decide which samples are drawn. By default few are, except at one half."""
+    subsampling = entry["subsampling"] or {}
     return {
         "sizes": subsampling.get("sizes", subsampling.get("fractions")),
         "seed": subsampling.get("seed"),

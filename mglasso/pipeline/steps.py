@@ -351,8 +351,9 @@ def draw_networks(saved: Saved, out: ResultPaths, seed: int) -> None:
     data, network, findings = saved.dataset, saved.network, _findings(saved)
     layout = arrange(network, seed)
     layout.save(out.archive("layout"))
-    network_figures.write_shared_figure(out.figure("shared_network"), data, network, layout)
-    network_figures.write_group_figures(out.group_figures, data, network, layout)
+    figure = out.figure("shared_network")
+    network_figures.write_shared_figure(figure, data, network, layout, findings)
+    network_figures.write_group_figures(out.group_figures, data, network, layout, findings=findings)
     curves.write_tuning_figure(out.figure("tuning"), data, network)
 
 
@@ -364,7 +365,7 @@ def draw_recovery(saved: Saved, out: ResultPaths, paper: str | None = None) -> N
     data, findings = saved.dataset, _findings(saved, paper)
     example = Network.load(saved.path["example"])
     figure = out.figure("subsample_network")
-    write_subsample_figure(figure, data, saved.network, example, saved.layout)
+    write_subsample_figure(figure, data, saved.network, example, saved.layout, findings)
     write_recovery_figure(out.figure("recovery"), data, findings.recovery, findings.reference)
 
 
@@ -378,7 +379,7 @@ def write_report(
     findings = _findings(saved, paper, entry.get("validate_in", ""))
     title = ": ".join([title, *saved.header("gene_set").values()])
     report.write_report(out.report, title, data, network, saved.layout, findings)
-    graphml.write_graphml(out.graphml, data, network, saved.layout, findings.edges)
+    graphml.write_graphml(out.graphml, data, network, saved.layout, findings)
     fit = {
         "settings": network.settings,
         "edges": len(network.pairs[0]),
@@ -439,7 +440,7 @@ def _findings(saved: Saved, paper: str | None = None, validated_in: str = "") ->
     summary = saved.header("findings").get("summary", {})
     if edges is None:
         edges = pd.concat([saved.network.edges(), tests and tests.edges], axis=1)
-    parts = dict(
+    return Findings(
         edges=edges,
         nodes=_nodes(saved),
         pairs=tests and tests.pairs,
@@ -459,8 +460,6 @@ def _findings(saved: Saved, paper: str | None = None, validated_in: str = "") ->
             *(checked.notes if checked else []),
         ],
     )
-    parts["network_test"] = None
-    return Findings(**{k: v for k, v in parts.items() if k in Findings.__dataclass_fields__})
 
 
 def _nodes(saved: Saved) -> "pd.DataFrame":

@@ -100,12 +100,11 @@ def inputs_of(step):
         request = TRACKED.request(job)
         settings = str(tracking.save_request(request, folder, workflow.is_main_process))
         is_current = tracking.is_current(request, RESULTS / folder)
-        named = [str(path) for part in job.reads for path in plan.named_files(part)]
         return {
             "settings": ancient(settings) if is_current else settings,
             "archives": [str(RESULTS / file) for file in job.inputs],
             # The others count through their checksums, and a missing one is its own job's to report.
-            "made": list(filter(is_made, named)),
+            "made": list(filter(is_made, map(str, job.user_files))),
         }
 
     return unpack(inputs)
@@ -136,14 +135,18 @@ def shown(files, caption, label, category="{name}", **options):
 
 def protect_the_users_files():
     """Snakemake deletes a job's outputs before it starts, whoever wrote them."""
-    jobs = [job for job in workflow.dag.needrun_jobs() if job.input.get("settings")]
+    due = [job for job in workflow.dag.needrun_jobs() if job.input.get("settings")]
+    outputs = [(folder_of(job.wildcards), job.output) for job in due]
+    # A scan's top sets join the DAG only once it has run.
+    for scan in (job.wildcards.name for job in due if job.is_checkpoint):
+        found = [path.relative_to(RESULTS).as_posix() for path in RESULTS.glob(f"{scan}/*/*/")]
+        outputs += [(name, results_of([name])) for name in found if re.fullmatch(GENE_SETS, name)]
     try:
         RESULTS.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=RESULTS).close()
-        for job in jobs:
-            home = RESULTS / folder_of(job.wildcards)
+        for home, files in ((RESULTS / folder, files) for folder, files in outputs):
             manifests.adopt_earlier(home)
-            manifests.refuse_to_overwrite(home, [Path(f).relative_to(home) for f in job.output])
+            manifests.refuse_to_overwrite(home, [Path(file).relative_to(home) for file in files])
     except OSError as error:
         raise WorkflowError(f"Results cannot be written to {RESULTS}: {error.strerror}.") from None
     except InputError as error:
