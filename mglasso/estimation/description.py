@@ -103,9 +103,10 @@ def _selection(network: Network, settings: FitSettings) -> list[str]:
         f"{kept:,} were kept. This cut maximised the sum of the edges' likelihood-ratio "
         "statistics, corrected for small samples, skew and heavy tails, less a penalty for each "
         f"edge: that of the extended BIC (γ = {settings.ebic_gamma:g}), raised where needed so "
-        f"that unrelated variables would give at most {settings.false_edges:g} false edges.",
+        f"that unrelated variables would give at most {settings.false_edges:g} false edges. "
+        "No edge counted against the sum by more than half of that penalty.",
         f"Of the rest, {record['kept_edges'] - kept:,} were kept because their statistics were at "
-        "least twice that penalty.",
+        "least 2.5 times that penalty.",
     ]
     if len(network.groups) > 1 and settings.stepwise and settings.refits:
         sentences.append(

@@ -12,7 +12,7 @@ from mglasso.solver.compilation import inner, kernel
 
 # With k variables given, (n − k − 2.5) · −log(1 − r²) follows χ² closely even at n = 8.
 BARTLETT = 2.5
-POOLED_SHARE = 0.5  # of an edge's deviance, under which its signs count as cancelling
+POOLED_SHARE = 0.4  # of an edge's deviance, under which its signs count as cancelling
 
 
 class Sample(NamedTuple):

@@ -14,7 +14,8 @@ from mglasso.estimation.tuning import edges_of
 from mglasso.progress import progress
 
 _CANCELLING_SHARE = 0.25  # of the false edges allowed; the cut of the ranking has the rest
-_OVERWHELMING = 2  # times the usual deviance keeps an edge that a tight module has outranked
+_MOST_LOSS = 0.5  # of an edge's cost, so that a module's redundant edges do not force an early cut
+_OVERWHELMING = 2.5  # times the usual deviance keeps an edge that a tight module has outranked
 _SCREEN_DISCOUNT = 0.8  # the screen can understate a pair, so it passes weaker ones to the test
 _TEST_RIDGE = 1e-4  # for singular correlations. More would act as noise, and blur independences
 _NODES_AT_ONCE = 256
@@ -45,20 +46,14 @@ def light_penalty(moments: Moments) -> float:
     larger c, which steadies the ranking and keeps the fit sparse.
     """
     p, total = moments.n_variables, moments.sizes.sum()
-    c = min(0.35 + p / total, 1.5)
+    c = min(0.3 + p / total, 1.5)
     return math.sqrt(-math.expm1(-(c**2) * math.log(max(p, 2)) / total))
 
 
 def rank(precision: np.ndarray, sizes: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """A fit's edges as (m, 2) pairs, strongest first.
-
-    Strength is the geometric mean of an edge's entry and its partial correlation, over the groups'
-    root mean square. The entry alone favours hubs, and the partial correlation alone misses them.
-    """
+    """A fit's edges as (m, 2) pairs, by the root mean square of their entries, largest first."""
     pairs = edges_of(precision)
-    i, j = pairs.T
-    diagonal = sizes @ precision.diagonal(0, 1, 2)
-    strength = sizes @ precision[:, i, j] ** 2 / np.sqrt(diagonal[i] * diagonal[j])
+    strength = sizes @ precision[:, pairs[:, 0], pairs[:, 1]] ** 2
     return pairs[np.argsort(_weights_of(pairs, weights) / strength, kind="stable")]
 
 
@@ -107,7 +102,8 @@ def _criterion(sample: Sample, ranked: np.ndarray, bars: np.ndarray) -> np.ndarr
     graph, scores = Graph.empty(p := sample.skewness.shape[1]), np.zeros(1)
     while (done := len(scores) - 1) < (end := min(len(ranked), int(1.5 * scores.argmin()) + p)):
         explained = evidence.grow(sample, graph, ranked[done:end], np.zeros(end - done)).pooled
-        scores = np.r_[scores, scores[-1] + np.cumsum(bars[done:end] - explained)]
+        losses = np.minimum(bars[done:end] - explained, _MOST_LOSS * bars[done:end])
+        scores = np.r_[scores, scores[-1] + np.cumsum(losses)]
     return scores
 
 

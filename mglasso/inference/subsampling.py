@@ -20,7 +20,7 @@ Sizes = Sequence[int | float | str] | None
 
 DEFAULT_FRACTIONS = ("1/2", "2/3", "3/4", "4/5", "5/6", "9/10")
 _THINNING = 10  # a curve's means need fewer replications than each edge's frequency does
-_SUBSAMPLE_TOL = 1e-3  # of a default fit, far below what drawing the samples changes
+_SUBSAMPLE_TOL = 1e-2  # of a default fit, far below what drawing the samples changes
 
 
 @dataclass(frozen=True, order=True)

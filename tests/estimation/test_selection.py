@@ -84,8 +84,7 @@ def test_default_keeps_the_strongest_edges_of_the_penalised_fit():
     network = fit_network(blocks, FitSettings(stepwise=False))
     penalties = network.settings["chosen_lam"], network.settings["chosen_mu"]
     omega = penalised_fit([np.corrcoef(x.T) for x in blocks], *penalties).precision
-    diagonal = omega.mean(axis=0).diagonal()
-    strength = np.triu((omega**2).mean(axis=0) / np.sqrt(np.outer(diagonal, diagonal)), k=1)
+    strength = np.triu((omega**2).mean(axis=0), k=1)
     chosen = np.triu(network.precision[0] != 0, k=1)
     assert 10 < chosen.sum() < np.count_nonzero(strength)
     cut = next(cut["edges"] for cut in network.path if cut["selected"])

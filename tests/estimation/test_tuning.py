@@ -82,8 +82,9 @@ def test_grid_extends_as_far_as_the_data_ask():
         for strengths in ((0.4, 0.4), (0.45, 0.05))
     )
     assert chosen(alike)["lam"] < 0.02
-    assert chosen(alike)["mu"] > 10 * alike.path[0]["mu"]
-    assert chosen(unlike)["mu"] < 0.1 * unlike.path[0]["mu"]
+    usual = np.sqrt(np.log(30) / 20_000)  # C2 = 1
+    assert chosen(alike)["mu"] > 10 * usual
+    assert chosen(unlike)["mu"] < 0.1 * usual
 
 
 @pytest.mark.parametrize("tuning", ["ebic", "cv"])

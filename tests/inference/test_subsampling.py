@@ -48,7 +48,7 @@ def test_measures_are_those_of_separate_fits_to_the_drawn_rows(study, settings):
     dataset, network = study
     (half,) = plan(dataset, ["1/2"])
     draws = [draw_rows(dataset, half, replication, 0) for replication in range(5)]
-    settings = replace(settings, tol=1e-3) if settings.tunes else settings
+    settings = replace(settings, tol=1e-2) if settings.tunes else settings
     fits = [fit_network([dataset.values[rows] for rows in draw], settings) for draw in draws]
     edges = np.transpose(network.pairs)
     full = network.precision

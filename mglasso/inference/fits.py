@@ -1,1 +1,0 @@
-from mglasso.estimation.fitting import fit_dataset as fit_dataset
