@@ -189,7 +189,7 @@ def real_table() -> pd.DataFrame:
     return table.set_index("er_status_ihc").filter(genes["symbol"]) + 8
 
 
-def main(runs: int = 100, word: str = "") -> None:
+def main(runs: int, word: str) -> None:
     table = real_table() if os.environ.get("MGLASSO_MIRROR") else None
     rows = {}
     for blemish in (blemish for blemish in ON_GENERATED_DATA if word in blemish.__name__):
@@ -202,4 +202,4 @@ def main(runs: int = 100, word: str = "") -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:2]), *sys.argv[2:3])
+    main(int(sys.argv[1]) if sys.argv[1:] else 100, "".join(sys.argv[2:3]))

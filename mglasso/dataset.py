@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -139,10 +138,8 @@ class Dataset(Archived):
         )
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        saved: Any = super().load(path)
-        return replace(
-            saved,
-            changes=[Change(**change) for change in saved.changes],
-            components=saved.components and Components(**saved.components),
-        )
+    def _unpacked(cls, parts: dict[str, Any]) -> Self:
+        parts["changes"] = [Change(**change) for change in parts["changes"]]
+        if parts.get("components"):
+            parts["components"] = Components(**parts["components"])
+        return cls(**parts)

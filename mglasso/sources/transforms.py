@@ -69,7 +69,7 @@ def rescale(
     group_index : ndarray of shape (n,)
         Each sample's position in `groups`, or -1 for one that has failed.
     entry : mapping
-        Its keys counts, compositional, min_prevalence and log2 are read.
+        Its keys counts, compositional, min_prevalence, seed and log2 are read.
     journal : Journal
     """
     counts, compositional, log2 = map(entry.get, ("counts", "compositional", "log2"))
@@ -78,9 +78,7 @@ def rescale(
     if compositional is None and not counts:
         compositional = _is_closed(data.values, group_index >= 0, bool(log2))
     if compositional:
-        least = entry.get("min_prevalence")
-        least = _MIN_PREVALENCE if least is None else least
-        return _log_ratios(data, groups, group_index, least, journal)
+        return _log_ratios(data, groups, group_index, entry, journal)
     if entry.get("min_prevalence") is not None:
         raise InputError("Remove min_prevalence, or add compositional: true, which it belongs to.")
     if counts:
@@ -248,8 +246,10 @@ def _library_sizes(counts: np.ndarray, usable: np.ndarray) -> np.ndarray:
 
 
 def _log_ratios(
-    data: Measurements, groups: list[str], group_index: np.ndarray, least: float, journal: Journal
+    data: Measurements, groups: list[str], group_index: np.ndarray, entry: Entry, journal: Journal
 ) -> Scaled:
+    least, seed = entry.get("min_prevalence"), entry.get("seed") or 0
+    least = _MIN_PREVALENCE if least is None else least
     _check_not_negative(data.values, "compositional")
     present = data.values > 0
     shares = np.array([present[:, columns].mean(axis=1) for columns in by_group(group_index)])
@@ -266,9 +266,13 @@ def _log_ratios(
     offsets = row_means((logs - levels).T)[:, 0] + levels.mean()
     journal.step(
         f"The values were taken as parts of a whole, and replaced by centred log ratios (base 2) "
-        f"over all {len(logs):,} parts{', with zero as half a read' * has_zeros}. The "
-        f"{kept.sum():,} parts present in at least {least:.0%} of every group were kept."
+        f"over all {len(logs):,} parts. The {kept.sum():,} parts present in at least {least:.0%} "
+        "of every group were kept."
     )
+    if zeros := np.count_nonzero(is_zero := (data.values == 0) & kept[:, None]):
+        # One value for all zeros would rank the samples by depth alike in every rare part.
+        logs[is_zero] = np.log2(np.random.default_rng(seed).uniform(0.1, 1, zeros))
+        journal.step(f"Their zeros were replaced by uniform draws of 0.1 to 1 read (seed {seed}).")
     lost = {
         data.variables[row]: f"present in under {least:.0%} of {groups[common[:, row].argmin()]}"
         for row in np.flatnonzero(~kept)

@@ -191,6 +191,11 @@ def test_sparse_compositions_are_filtered_by_prevalence_in_every_group(prepare, 
         prepare(counts, compositional=True, min_prevalence=0.9)
 
 
+def test_the_zeros_of_rare_parts_are_not_ranked_alike(prepare, rng):
+    counts = reads(rng, np.repeat([0.1, 0.01], [20, 300]), 320)
+    assert_unrelated(prepare(counts, compositional=True, normal_scores=True))
+
+
 def test_samples_with_none_of_the_common_parts_are_kept(prepare, rng):
     counts = reads(rng, np.repeat([0.15, 0.02], [6, 300]), 306)
     assert np.mean(counts[:, :6].sum(axis=1) == 0) > 0.1

@@ -58,7 +58,7 @@ properties:
       - type: [number, "null"]
       - const: lowest
   seed:
-    description: Decides the random part of the values that fill gaps. The default is 0.
+    description: Decides the random part of the values that fill gaps and a composition's zeros. The default is 0.
     type: [integer, "null"]
     minimum: 0
   screen_samples:
