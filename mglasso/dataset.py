@@ -79,6 +79,8 @@ class Dataset(Archived):
     methods: str = ""  # the data's part of a Methods paragraph
     filled: int = 0  # how many gaps were filled in
     gaps: np.ndarray | None = None  # (n, p): the cells that regression filled, if any
+    # Adjusting ties orders them by the covariates, alike in each variable, so ranks would mislead.
+    unranked: list[str] = field(default_factory=list)
     aliases: dict[str, list[str]] = field(default_factory=dict)  # the variables' other names
     gene_sets: dict[str, list[str]] = field(default_factory=dict)  # to scan, with their variables
     components: Components | None = None
@@ -134,6 +136,7 @@ class Dataset(Archived):
             modules={name: self.modules[name] for name in variables if name in self.modules},
             aliases={name: self.aliases[name] for name in variables if name in self.aliases},
             gene_sets={},
+            unranked=[name for name in self.unranked if name in chosen],
             changes=[c for c in self.changes if c.kind == "sample" or c.name in chosen],
         )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mglasso.dataset import Change, Components
+from mglasso.dataset import Change, Components, Dataset
 from mglasso.errors import InputError
 from mglasso.quality import wild_rows
 from mglasso.sources.covariates import Adjustment
@@ -141,8 +141,8 @@ def clean(
     choice: Choice,
     entry: Entry,
     journal: Journal,
-) -> tuple[Measurements, np.ndarray, np.ndarray]:
-    """Complete, adjusted values of the variables chosen, the leverages, and where gaps were.
+) -> Dataset:
+    """Complete, adjusted values of the variables chosen.
 
     Parameters
     ----------
@@ -192,13 +192,34 @@ def clean(
             f"A network needs two or more variables, and {len(rows)} can be used. "
             f"These were left out: {listing(dropped, 10)}."
         )
+    is_adjusted = bool(len(adjustment.basis))
+    tied = rows[_has_ties(data.values[rows], constant[:, rows], groups)] if is_adjusted else []
+    unranked = [data.variables[row] for row in tied]
     data = replace(data, values=adjusted).rows(rows)
     gaps = np.isnan(data.values)
     data = fill_gaps(data, group_index, seed := entry.get("seed") or 0, journal)
     if whole.is_closed:
         data = replace(data, values=without_closure(data.values, group_index, seed, journal))
     _silence(data, constant[:, rows], design.groups, group_index, journal)
-    return data, adjustment.leverage, gaps
+    return Dataset(
+        values=np.ascontiguousarray(data.values.T),
+        samples=data.samples,
+        variables=data.variables,
+        groups=design.groups,
+        group_index=group_index,
+        leverage=adjustment.leverage,
+        gaps=np.ascontiguousarray(gaps.T) if gaps.any() else None,
+        unranked=unranked,
+    )
+
+
+def _has_ties(values: np.ndarray, constant: np.ndarray, groups: list[np.ndarray]) -> np.ndarray:
+    """Whether a seventh of some group share one value, in a row that varies there."""
+    tied = np.zeros(len(values), bool)
+    for columns, is_flat in zip(groups, constant, strict=True):
+        ordered, lag = np.sort(values.take(columns, axis=1), axis=1), max(len(columns) // 7, 3)
+        tied |= (ordered[:, lag:] == ordered[:, :-lag]).any(axis=1) & ~is_flat
+    return tied
 
 
 def _adjustment(

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from mglasso.dataset import MIN_GROUP_SIZE
+from mglasso.dataset import MIN_GROUP_SIZE, Dataset
 from mglasso.errors import InputError
 from mglasso.quality import near_copies
 from mglasso.sources.inputs import Entry
-from mglasso.sources.measurements import Journal, Measurements
+from mglasso.sources.measurements import Journal
 from mglasso.sources.names import (
     as_float,
     as_list,
@@ -57,12 +57,11 @@ class Design:
         """Each covariate's cells for these samples."""
         return {name: [cells[s] for s in samples] for name, cells in self.covariates.items()}
 
-    def subjects(self, data: Measurements, screen: bool, journal: Journal) -> list[str] | None:
+    def subjects(self, data: Dataset, screen: bool, journal: Journal) -> list[str] | None:
         """Each sample's subject. Where none are named, near copies are one, if `screen` is set."""
         if self.subject_of:
             return [self.subject_of[sample] for sample in data.samples]
-        group_index = self.group_index(data.samples)
-        if not screen or (numbers := near_copies(data.values.T, group_index, _PROBES)) is None:
+        if not screen or (numbers := near_copies(data.values, data.group_index, _PROBES)) is None:
             return None
         members = defaultdict(list)
         for sample, number in zip(data.samples, numbers.tolist(), strict=True):

@@ -162,26 +162,23 @@ def _prepare(
     data, bad = without_bad_samples(offered, design, choice, failed, screen)
     for sample in filter(bad.__contains__, offered.samples):
         journal.drop("sample", [sample], bad[sample])
-    data, leverage, missing = clean(data, whole, design, choice, entry, journal)
-    group_index, values = design.group_index(data.samples), data.values
-    subjects = design.subjects(data, screen, journal)
+    dataset = clean(data, whole, design, choice, entry, journal)
+    subjects = design.subjects(dataset, screen, journal)
     if entry.get("normal_scores"):
-        values = normal_scores(values, group_index)
-        journal.step("Values were replaced by the normal scores of their ranks in each group.")
+        ranked = ~np.isin(dataset.variables, dataset.unranked)
+        dataset.values[:, ranked] = normal_scores(dataset.values.T[ranked], dataset.group_index).T
+        journal.step(
+            "Values were replaced by the normal scores of their ranks in each group"
+            f"{', except in variables whose ties the adjustment had broken' * (not ranked.all())}."
+        )
     row_of = {name: row for row, name in enumerate(offered.variables)}
-    analysed = offered.rows([row_of[name] for name in data.variables])
-    return Dataset(
-        values=np.ascontiguousarray(values.T),
-        samples=data.samples,
-        variables=data.variables,
-        groups=design.groups,
-        group_index=group_index,
+    analysed = offered.rows([row_of[name] for name in dataset.variables])
+    return replace(
+        dataset,
         subjects=subjects,
         notes=journal.notes,
         changes=journal.changes,
-        leverage=leverage,
         filled=journal.filled,
-        gaps=np.ascontiguousarray(missing.T) if missing.any() else None,
         components=principal_components(analysed, design, bad),
     )
 

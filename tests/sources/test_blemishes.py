@@ -274,6 +274,15 @@ def test_a_mark_for_missing_is_no_level_of_a_covariate(prepare, rng, cells, drop
     assert len(dataset.samples) == (320 if dropped else N)
 
 
+def test_ties_that_an_adjustment_breaks_are_not_ranked(prepare, rng):
+    values = rng.normal(size=(N, 20))
+    values[:, :15] = np.maximum(values[:, :15], 0.5)
+    dataset = prepare(values, {"age": rng.normal(size=N)}, covariates="age", normal_scores=True)
+    assert dataset.unranked == dataset.variables[:15]
+    assert off_diagonal(dataset).std() == pytest.approx(1 / np.sqrt(N / 2), rel=0.1)
+    assert prepare(values).unranked == []
+
+
 @pytest.mark.parametrize("factors", [0, 2])
 def test_hidden_factors_go_without_tying_the_variables_together(prepare, rng, factors):
     effects = rng.normal(size=(N, factors)) @ rng.uniform(-2, 2, (factors, 20))
