@@ -111,7 +111,7 @@ def screen(
     """Return which rows to keep, their subjects if some are near copies, and notes on both."""
     kept, notes = ~outlying_rows(values, group_index), []
     if not kept.all():
-        dropped = listed([samples[k] for k in np.flatnonzero(~kept)])
+        dropped = listed([samples[k] for k in np.flatnonzero(~kept).tolist()])
         notes.append(
             f"Left out as failed or wildly outlying samples: {dropped}. "
             "Set screen_samples=False to keep them."

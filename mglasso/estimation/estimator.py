@@ -70,9 +70,10 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         classes, index = self._classes(labels, y)
         owners = np.arange(len(values)) if subjects is None else np.asarray(subjects)
         check_consistent_length(values, owners)
-        self.kept_, self.subjects_, notes = np.ones(len(values), bool), None, []
+        self.kept_, self.subjects_ = np.ones(len(values), bool), None
+        notes: list[str] = []
         if self.screen_samples and np.isfinite(values).all():  # gaps are refused by name below
-            samples = X.index if hasattr(X, "columns") and hasattr(X, "index") else _rows(values)
+            samples = _row_names(X, len(values))
             self.kept_, self.subjects_, notes = screen(values, index, samples, subjects is None)
         values, index, owners = values[self.kept_], index[self.kept_], owners[self.kept_]
         if subjects is not None:
@@ -366,5 +367,6 @@ def _natural_order(groups: list, index: np.ndarray) -> list:
     return order
 
 
-def _rows(values: np.ndarray) -> list[str]:
-    return [f"row {k}" for k in range(len(values))]
+def _row_names(X: Any, count: int) -> list[str]:
+    is_labelled = hasattr(X, "columns") and hasattr(X, "index")
+    return list(map(str, X.index)) if is_labelled else [f"row {k}" for k in range(count)]
