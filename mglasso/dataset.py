@@ -81,6 +81,9 @@ class Dataset(Archived):
     gaps: np.ndarray | None = None  # (n, p): the cells that regression filled, if any
     # Adjusting ties orders them by the covariates, alike in each variable, so ranks would mislead.
     unranked: list[str] = field(default_factory=list)
+    unselected: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # the rest of the data, by reason
     aliases: dict[str, list[str]] = field(default_factory=dict)  # the variables' other names
     gene_sets: dict[str, list[str]] = field(default_factory=dict)  # to scan, with their variables
     components: Components | None = None
@@ -136,6 +139,8 @@ class Dataset(Archived):
             modules={name: self.modules[name] for name in variables if name in self.modules},
             aliases={name: self.aliases[name] for name in variables if name in self.aliases},
             gene_sets={},
+            unselected=self.unselected
+            | {"it is not in this gene set": [v for v in self.variables if v not in chosen]},
             unranked=[name for name in self.unranked if name in chosen],
             changes=[c for c in self.changes if c.kind == "sample" or c.name in chosen],
         )

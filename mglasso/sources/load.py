@@ -1,7 +1,7 @@
 """From a data set's entry and local files to a Dataset."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -103,12 +103,22 @@ def _load_measurements(inputs: Inputs, entry: Entry, journal: Journal) -> Datase
         count = min(filter(None, [first, most_variable, offered]), default=0)
         check_size(count, len(design.groups), "Choose some, as with most_variable: 500.")
     dataset = _prepare(data, whole, failed, design, Choice(first, most_variable), entry, journal)
+    among = []
     if first and first < offered:
         journal.step(f"The {offered:,} variables were cut to the first {first}.")
+        among.append(f"the first {first}")
     if most_variable and most_variable < min(offered, first or offered):
         journal.step(f"The {most_variable} variables that vary most within groups were kept.")
+        among.insert(0, f"the {most_variable} that vary most")
+    named = {*dataset.variables, *(c.name for c in journal.changes if c.kind == "variable")}
+    unselected = defaultdict(list)
+    passed_over = dict.fromkeys(data.variables, f"it is not among {' of '.join(among)}")
+    for name, reason in (genes.lost | passed_over).items():
+        if name not in named:
+            unselected[reason].append(name)
     return replace(
         dataset,
+        unselected=dict(unselected),
         modules={v: genes.modules[v] for v in dataset.variables if v in genes.modules},
         aliases=genes.aliases(dataset.variables),
         gene_sets=genes.gene_sets(dataset.variables),

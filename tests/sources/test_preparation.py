@@ -135,6 +135,7 @@ def test_most_variable_ignores_group_means_and_skips_the_unusable(load_table):
     wide = {"p2": VALUES[1] * 9, "p4": VALUES[3] * 5, "copy": VALUES[1] * 9}
     dataset = load_table(frame(p1=VALUES[0] + 100 * TUMOUR, **wide), genes={"most_variable": 2})
     assert dataset.variables == ["p2", "p4"]
+    assert dataset.unselected == {"it is not among the 2 that vary most": ["p1", "p3", "p5"]}
     assert load_table(frame(p2=1.5), genes={"first": 2}).variables == ["p1", "p3"]
 
 
