@@ -8,14 +8,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
 
 from mglasso.dataset import Dataset
 from mglasso.estimation.fitting import fit_dataset
 from mglasso.estimation.moments import standardise
 from mglasso.estimation.settings import FitSettings
-from mglasso.inference.cohort import Cohort
-from mglasso.inference.scan import assess_sets
 from mglasso.network import Network
 
 COMMUNITY_METHODS = (
@@ -71,6 +68,10 @@ def assess_modules(dataset: Dataset, modules: Mapping[str, str], seed: int = 0) 
     DataFrame
         `module`, `genes`, `effect`, `p_value`, `q_value` and `top_genes`, as in a scan.
     """
+    # Every fit finds communities, and need not wait for scipy.stats to load.
+    from mglasso.inference.cohort import Cohort
+    from mglasso.inference.scan import assess_sets
+
     members: dict[str, list[str]] = {}
     for variable, module in modules.items():
         members.setdefault(module, []).append(variable)
@@ -104,6 +105,8 @@ def known_edges(network: Network, interactions: Iterable[tuple[str, str]]) -> En
     interactions : iterable of pairs of names
         In either order and any letter case. Those with a name outside the network are ignored.
     """
+    from scipy.stats import hypergeom
+
     position = {name.casefold(): column for column, name in enumerate(network.variables)}
     position |= {name: column for column, name in enumerate(network.variables)}
     ends = ({position.get(n, position.get(n.casefold())) for n in pair} for pair in interactions)

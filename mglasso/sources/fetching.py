@@ -19,7 +19,7 @@ from mglasso.sources.download import (
     without_credentials,
 )
 from mglasso.sources.gene_sets import read_kegg_links
-from mglasso.sources.geo.formats import read_series
+from mglasso.sources.geo import read_series
 from mglasso.sources.geo.series import Series, SeveralPlatforms
 from mglasso.sources.inputs import Entry, accession, addresses, local_path
 from mglasso.sources.names import as_list

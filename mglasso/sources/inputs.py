@@ -75,15 +75,6 @@ def named_paths(entry: Entry) -> list[Path]:
     return list(dict.fromkeys(filter(None, map(local_path, settings))))
 
 
-def local_inputs(entry: Entry) -> list[Path]:
-    """Every local file that the entry reads."""
-    return [
-        file
-        for path in named_paths(entry)
-        for file in (folder_files(path) if path.is_dir() else [path])
-    ]
-
-
 def names_genes(entry: Entry) -> bool:
     """Whether the entry lists genes, which the data may know by other names."""
     genes, scan = entry.get("genes") or {}, entry.get("scan") or {}

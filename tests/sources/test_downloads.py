@@ -13,7 +13,7 @@ from mglasso.errors import InputError
 from mglasso.sources import download, fetching, reading
 from mglasso.sources.download import RETRY_WAITS, Store, fetch, without_credentials
 from mglasso.sources.fetching import fetch_inputs, resolve
-from mglasso.sources.inputs import download_settings, local_inputs
+from mglasso.sources.inputs import download_settings, folder_files, named_paths
 from mglasso.sources.load import load_dataset
 from tests.sources.examples import BY_GENE, family, matrix, platform_table
 from tests.sources.servers import bases, reply, serve, serve_upstream
@@ -246,14 +246,15 @@ def test_content_past_the_limit_is_refused_however_it_is_packed(load, write, mon
 
 def test_planning_knows_the_local_files_and_what_decides_the_downloads(write, tmp_path):
     entry = ENTRY | {"annotation": "map.csv", "genes": {"kegg": "hsa00001", "list": ["TP53"]}}
-    assert list(map(str, local_inputs(entry))) == ["map.csv"]
+    assert list(map(str, named_paths(entry))) == ["map.csv"]
     assert download_settings(entry) == {k: entry[k] for k in ("geo", "annotation")} | {
         "genes": {"kegg": "hsa00001"}
     }
     page = write("docs/a/1.txt", "")
     write("docs/a/.DS_Store", "")
     corpus = {"corpus": str(tmp_path / "docs"), "stop_words": "english"}
-    assert (local_inputs(corpus), download_settings(corpus)) == ([page], {})
+    [folder] = named_paths(corpus)
+    assert (folder_files(folder), download_settings(corpus)) == ([page], {})
 
 
 def test_an_id_is_not_blamed_when_there_is_no_network(no_network, tmp_path):
