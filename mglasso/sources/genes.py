@@ -157,7 +157,7 @@ class GeneTable:
         """The symbol of a gene that may be known only by its IDs. Empty if there is none."""
         ids = names.entrez or [gene for name in names.ensembl for gene in self.current(name)]
         symbols = names.symbols or [self.symbol[i] for i in self.main(ids) if i in self.symbol]
-        return ";".join(symbols[: 3 if len(names.entrez) > 1 else 1])
+        return ";".join(symbols[: 3 if len(symbols) == len(names.entrez) else 1])
 
 
 @dataclass

@@ -68,6 +68,20 @@ def test_a_tables_own_columns_link_its_genes_names(load_wide):
     assert_read(load_wide(twins), [f"Y ({ENSEMBL[0]})", f"Y ({ENSEMBL[1]})", *GENES[2:]])
 
 
+def test_a_comma_in_a_variables_name_does_not_split_it(load_wide):
+    names = ["2,3-BPG", "k__A;p__B", *GENES[2:]]
+    assert_read(load_wide(with_columns(feature_name=names)), names)
+
+
+def test_only_ids_of_subjects_tie_rows_together(load_table):
+    pairs = [f"r{k // 2}" for k in range(20)]
+    assert load_table(frame(rat=pairs).drop(columns="sample")).subjects == pairs
+    assert load_table(frame(Tier=pairs), id_column="Tier").subjects == pairs
+    assert load_table(frame(plate_id=pairs, patient=[0, 1] * 10)).subjects is None
+    three = pd.concat([frame(sample=name, p1=VALUES[k] ** 2) for k, name in enumerate("abc")])
+    assert load_table(three, group_by="sample", screen_samples=False).subjects is None
+
+
 @pytest.mark.parametrize("name", ["__no_feature", "_ambiguous", "_empty", "N_unmapped"])
 def test_summary_rows_are_no_genes(load_wide, name):
     dataset = load_wide(with_columns(gene=[*GENES[:4], name]))

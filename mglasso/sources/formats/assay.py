@@ -11,7 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from mglasso.errors import InputError
-from mglasso.sources.annotation import DATE, Names, classify, names_nothing, row_genes
+from mglasso.sources.annotation import (
+    DATE,
+    Names,
+    classify,
+    is_gene_heading,
+    names_nothing,
+    row_genes,
+)
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing, plain, tidy
@@ -92,6 +99,8 @@ def assay_of(
     """An assay from variables in rows, with each row's name and number and any other columns."""
     if repeated := [name for name, n in Counter(map(plain, samples.names)).items() if n > 1]:
         raise InputError(f"{samples.source} has several samples named {listing(repeated)}.")
+    # Such names are labels as they stand, even if a comma makes 2,3-BPG look like two genes.
+    are_labels = any(is_gene_heading(t) and cells == names for t, cells in described.items())
     names = list(map(tidy, names))
     is_summary = np.array([bool(_SUMMARY.fullmatch(name)) for name in names], bool)
     source.journal.drop("variable", compress(names, is_summary), "sums up other rows")
@@ -108,7 +117,7 @@ def assay_of(
         typed = given if name in given.symbols else classify([name])
         entrez = given.entrez or typed.entrez * (are_numbered and not own)
         symbols = given.symbols or typed.symbols
-        if source.entry.get("id_column") and name:  # the column that was asked for is the label
+        if name and (source.entry.get("id_column") or (are_labels and typed.symbols)):
             symbols = tuple(dict.fromkeys([name, *symbols]))
         genes.append(Names(entrez, given.ensembl or typed.ensembl, symbols))
         variants[name].add(given)
