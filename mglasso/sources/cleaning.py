@@ -262,7 +262,8 @@ def _silence(
         if len(rows):
             journal.step(
                 f"Genes with too few reads in {group} ({len(rows):,} of {len(flags):,}) were given "
-                "no edges there, and were not tested there."
+                "no edges there, and were not tested there.",
+                f"That is all of them, so {group} cannot be compared." if flags.all() else "",
             )
 
 
