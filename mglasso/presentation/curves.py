@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _WIDTH, _PLOT_HEIGHT, _LINE_HEIGHT = 8.4, 3.2, 0.19  # inches
 _SCORES = {
-    "refit_ebic": "Score of the refit, less the empty graph's",
+    "refit_ebic": "Score, less that of no edges",
     "ebic": "Extended BIC",
     "cv": "Deviance of held-out samples",
 }
@@ -108,22 +108,10 @@ def recovery_figure(
     signs.set(title="Edges found again", ylabel="% with the same signs", ylim=(0, 100))
     errors.set(title="Largest error", ylabel="Largest change in a precision entry", ylim=(0, None))
     for axes in (signs, errors):
-        _mark_sizes(axes, sizes)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
         axes.set_xlabel("Samples from each group" if alike else "Samples, all groups together")
     _add_key(errors, key)
     return figure
-
-
-def _mark_sizes(axes: Axes, sizes: np.ndarray) -> None:
-    """Put a tick at each size, and label those that have room."""
-    letter = np.ptp(sizes) / 46
-    shown, free_from = [], -np.inf
-    for size, label in zip(sizes, map(str, sizes), strict=True):
-        half = letter * (len(label) + 0.5) / 2
-        fits = size - half >= free_from
-        shown.append(label if fits else "")
-        free_from = size + half if fits else free_from
-    axes.set_xticks(sizes, shown, size=7)
 
 
 def tuning_figure(dataset: Dataset, network: Network) -> Figure:
@@ -140,7 +128,7 @@ def tuning_figure(dataset: Dataset, network: Network) -> Figure:
         final = axes.axvline(edges, color=MUTED, linestyle=":", linewidth=1.2)
         key.append((final, "The final network"))
     axes.set(title="Candidate networks (a lower score is better)", xlabel="Edges")
-    axes.set_ylabel(_SCORES[network.settings["tuning"]], size=8)
+    axes.set_ylabel(_SCORES[network.settings["tuning"]])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     _add_key(axes, key)

@@ -37,7 +37,7 @@ def write_graphml(
     layout : Layout
     findings : Findings, optional
     """
-    findings = findings if isinstance(findings, Findings) else Findings(edges=findings)
+    findings = findings or Findings()
     names = [_xml_text(variable) for variable in network.variables]
     places = np.full((len(names), 2), np.nan)
     places[layout.drawn] = layout.nodes.round(1)

@@ -14,7 +14,7 @@ from mglasso.presentation.wording import counted, group_sizes, percent, probabil
 
 _FEW_EDGES = 0.25  # per variable; below this, most variables have none
 SOFTWARE = f"The analysis was run with mglasso {__version__} (Bhowal et al.)."
-# A work is listed if the methods hold its key.
+# The first is always listed, and the others if the methods hold their key.
 _REFERENCES = {
     "Bhowal": "Bhowal SR, Paul D, Basak GK, Das S. Estimation of multiple precision matrices under "
     "shared support with heterogeneous edge strengths. Preprint.",
@@ -143,15 +143,16 @@ def methods(dataset: Dataset, network: Network, findings: Findings) -> list[str]
     fit = network.methods or [
         f"The network was fitted with the {network.settings['penalty']} penalty, at "
         f"λ = {network.settings['chosen_lam']:.3g} on the edges and "
-        f"μ = {network.settings['chosen_mu']:.3g} on the groups' strengths."
+        f"μ = {network.settings['chosen_mu']:.3g} on the groups' strengths.",
+        SOFTWARE,
     ]
     validation = [] if findings.validation is None else findings.validation.notes
     inference = dict.fromkeys([*findings.methods, *validation])
-    paragraphs = [describe_data(dataset), " ".join([*fit, SOFTWARE]), " ".join(inference)]
+    paragraphs = [describe_data(dataset), " ".join(fit), " ".join(inference)]
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
 def references(paragraphs: Iterable[str]) -> list[str]:
-    """The full citations of the works that these paragraphs name."""
+    """The full citations of the method, and of the other works that these paragraphs name."""
     text = " ".join(paragraphs)
-    return [citation for key, citation in _REFERENCES.items() if key in text]
+    return [work for key, work in _REFERENCES.items() if key in text or key == "Bhowal"]

@@ -179,12 +179,11 @@ def _picture(network: Network, layout: Layout) -> dict[str, Any]:
     return {
         "drawn": layout.drawn.tolist(),
         "nodes": layout.nodes.round(1).tolist(),
-        "labelDrops": (layout.label_centres - layout.nodes)[:, 1].round(1).tolist(),
+        "labelSides": np.sign(layout.label_centres - layout.nodes)[:, 1].tolist(),
         "labels": layout.labels,
         "width": layout.width,
         "height": layout.height,
         "shelf": layout.shelf,
-        "shelfCaption": layout.shelf_caption,
         "fontSize": FONT_SIZE,
         "radius": NODE_RADIUS,
         "signs": {sign: meaning._asdict() for sign, meaning in encoding.SIGNS.items()},

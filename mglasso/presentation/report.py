@@ -60,6 +60,7 @@ def write_report(
         data=data,
         alerts=wording.alerts(dataset, network),
         omitted=wording.omitted(len(layout.drawn), len(network.variables)),
+        shelf_caption=layout.shelf_caption if layout.shelf is not None else "",
         trust=narrative.trust(network, findings),
         few_edges=narrative.why_so_few_edges(network),
         top={

@@ -8,6 +8,7 @@ import pandas as pd
 from mglasso.dataset import Dataset
 from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
+from mglasso.presentation.findings import Findings
 
 AWKWARD_NAMES = [
     "$x^{2$",
@@ -50,8 +51,22 @@ def dataset_of(network, **fields):
     return Dataset(values, samples, network.variables, network.groups, index, **fields)
 
 
+def evidence_for(network, q, half_width=0.1, **columns):
+    """The edge table, with direct links equal to the fitted values and these q-values."""
+    for group, values in zip(network.groups, network.edge_strengths, strict=True):
+        columns[f"direct_link_{group}"] = values
+        columns[f"ci_low_{group}"] = values - half_width
+        columns[f"ci_high_{group}"] = values + half_width
+    return network.edges().assign(p_value=np.array(q) / 2, q_value=q, **columns)
+
+
+def findings_for(network, q, half_width=0.1, **parts):
+    test = {"p_value": min(q)}
+    return Findings(evidence_for(network, q, half_width), network_test=test, **parts)
+
+
 def recovery_of(groups, unconverged=0):
-    table = {"subsample": ["1/2", "3/4"], "unconverged": [unconverged, 0]}
+    table = {"subsample": ["1/2", "3/4"], "replications": 100, "unconverged": [unconverged, 0]}
     table |= {"correct_signs_pct": [50.0, 80.0], "correct_signs_pct_se": [2.0, 1.0]}
     for l, group in enumerate(groups):
         table[f"n_{group}"] = [20, 30]

@@ -1,12 +1,17 @@
+import tracemalloc
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import EllipseCollection
 
 from mglasso.presentation import layout as layouts
+from mglasso.presentation import network_figures
 from mglasso.presentation.layout import NODE_RADIUS, Layout, arrange
-from mglasso.presentation.network_figures import View, draw
+from mglasso.presentation.report import write_report
 from mglasso.presentation.style import distinct_labels, styled
 from tests.presentation.examples import AWKWARD_NAMES, dataset_of, network_of, random_network
 
@@ -17,15 +22,19 @@ NAMES = [f"x{k}" for k in range(40)]
 def assert_legible(network):
     """No text, as matplotlib measures it, meets another, covers a node or leaves the figure."""
     modules = {name: f"module of {name}" for name in network.variables[:12]}
-    layout = arrange(network)
-    view = View("Title", "A subtitle that has to wrap. " * 9, network.precision, ["An alert."])
-    figure = draw(view, dataset_of(network, modules=modules), layout, 0.5)
+    dataset = dataset_of(network, modules=modules, generated=True)
+    with patch.object(network_figures, "save_figure") as save:
+        network_figures.write_shared_figure([], dataset, network, arrange(network))
+    figure = save.call_args[0][0]
     renderer = FigureCanvasAgg(figure).get_renderer()
-    boxes = np.array([text.get_window_extent(renderer).get_points() for text in figure.texts])
+    (lettering,) = figure.findobj(network_figures.Lettering)
+    style = {"transform": lettering.get_transform(), "parse_math": False}
+    texts = [figure.text(*at, text, size=size, **style) for text, at, size, _ in lettering.lines]
+    boxes = np.array([text.get_window_extent(renderer).get_points() for text in texts])
     assert len(boxes) > len(network.variables)
     assert (boxes >= 0).all() and (boxes <= figure.bbox.max).all()
 
-    (nodes,) = [a for a in figure.artists if a.get_zorder() > 2][:1]
+    nodes = figure.findobj(EllipseCollection)[0]
     centres = nodes.get_offset_transform().transform(nodes.get_offsets())
     assert len(centres) == len(network.variables)
     reach = NODE_RADIUS * figure.dpi / 72
@@ -84,6 +93,27 @@ def test_a_huge_network_keeps_its_best_connected_variables(monkeypatch):
     monkeypatch.setattr(layouts, "MAX_DRAWN", 3)
     edges = dict.fromkeys([(0, 1), (3, 4), (3, 5), (4, 5)], (0.2, 0.2))
     assert sorted(arrange(network_of(edges, list("abcdef"))).labels) == ["d", "e", "f"]
+
+
+def test_memory_follows_the_edges_and_not_the_square_of_the_variables(monkeypatch, tmp_path):
+    monkeypatch.setattr(layouts, "MAX_DRAWN", 30)
+
+    def peak_bytes(p):
+        chain = {(k, k + 1): [0.3, 0.2] for k in range(40)}
+        network = network_of(chain, [f"x{k}" for k in range(p)], sizes=[8, 8])
+        dataset, _ = dataset_of(network), network.pairs
+        tracemalloc.start()
+        layout = arrange(network)
+        network_figures.write_shared_figure([], dataset, network, layout)
+        network_figures.write_group_figures(tmp_path, dataset, network, layout, [])
+        network_figures.write_subsample_figure([], dataset, network, network, layout)
+        write_report(tmp_path / "report.html", "large", dataset, network, layout)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    peak_bytes(50)  # compiles the templates
+    assert peak_bytes(3000) < 3000**2  # even a square array of booleans would be larger
 
 
 def test_a_saved_layout_comes_back(tmp_path):

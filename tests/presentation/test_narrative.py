@@ -3,44 +3,46 @@ import re
 import numpy as np
 import pytest
 
-from mglasso.estimation.fitting import fit_covariances, fit_network
-from mglasso.estimation.settings import FitSettings
+from mglasso.estimation.fitting import fit_covariances
 from mglasso.presentation.findings import Findings
-from mglasso.presentation.narrative import describe_fit, describe_inference, why_so_few_edges
-from mglasso.simulation.designs import chain, draw
+from mglasso.presentation.narrative import methods, references, trust, why_so_few_edges
 from tests.presentation.examples import dataset_of, random_network
 
 
+def test_methods_are_the_words_of_each_step_with_full_citations():
+    network = random_network(5, 3, methods=["Fitted.", "Tuned."])
+    dataset = dataset_of(network, methods="From GSE1.", notes=["A note."])
+    paragraphs = methods(dataset, network, Findings(methods=["Benjamini–Hochberg."]))
+    assert paragraphs == ["From GSE1.", "Fitted. Tuned.", "Benjamini–Hochberg."]
+    assert [work.split()[0] for work in references(paragraphs)] == ["Bhowal", "Benjamini"]
+
+
+def test_results_saved_without_methods_are_described_from_their_settings():
+    network = random_network(5, 3)
+    data, fit = methods(dataset_of(network, notes=["Values were logged."]), network, Findings())
+    assert "5 variables" in data and "Values were logged." in data
+    assert "multiplicative penalty, at λ = 0.25" in fit
+
+
 @pytest.mark.parametrize(
-    ("options", "said", "unsaid"),
+    ("frequencies", "said"),
     [
-        ({}, ["by their size", "graph's refit", "single edges", "pooled ones"], ["fixed"]),
-        ({"stepwise": False, "ebic_gamma": 1}, ["γ = 1)"], ["single edges"]),
-        ({"refit": False}, ["shrunk"], ["single edges", "pooled ones"]),
-        ({"mu": 0.5}, ["μ = 0.5", "with the penalty μ"], ["pooled ones"]),
-        ({"tuning": "cv", "folds": 3}, ["3-fold", "shrunk"], ["BIC", "single edges"]),
-        ({"tuning": "ebic"}, ["of the penalised fit gave"], ["refit"]),
-        # λ = 2 · 2 · √(log 6 / 60)
-        ({"c1": 2, "weights": "equal"}, ["fixed at λ = 0.691", "(C1 = 2)", "equally"], ["Tuning"]),
-        ({"penalty": "group", "lam": 0.1}, ["group graphical", "λ1 = 0.1"], ["multiplicative"]),
-        ({"lam": 0.1, "standardize": False}, ["centred within"], ["unit variance"]),
+        ([0.0, 0.03, 0.01], "No edge is steady: each recurs in only 0–3%"),
+        ([0.5, 0.2, 0.9], "2 of the 3 edges recur in at least half"),
+        ([np.nan] * 3, "No subsamples were refitted"),
     ],
 )
-def test_methods_are_true_to_the_settings(options, said, unsaid):
-    network = fit_network(draw(chain(6), [90, 60], 0), FitSettings(**options), groups=["A", "B"])
-    text = describe_fit(dataset_of(network, notes=["Values were logged."]), network)
-    assert "Values were logged." in text
-    assert [phrase for phrase in said if phrase not in text] == []
-    assert [phrase for phrase in unsaid if phrase in text] == []
-
-
-def test_only_the_inference_that_was_done_is_described():
+def test_the_summary_says_how_often_the_edges_recur(frequencies, said):
     network = random_network(5, 3)
-    assert describe_inference(network, Findings(network.edges())) == ""
-    test = {"p_value": 0.5, "permutations": 1999, "notes": ["Within subjects."]}
-    text = describe_inference(network, Findings(network_test=test, methods=["Seed 3."]))
-    assert "1,999" in text and "Within subjects." in text and "Seed 3." in text
-    assert "Intervals" not in text
+    findings = Findings(network.edges().assign(selection_frequency=frequencies))
+    assert trust(network, findings)[0].startswith(said)
+
+
+@pytest.mark.parametrize(("p_value", "said"), [(0.002, "0.002"), (None, "no evidence")])
+def test_known_interactions_are_evidence_only_if_the_fit_did_not_favour_them(p_value, said):
+    counts = {"known_edges": 2, "known_pairs": 3, "expected": 0.5, "fold_enrichment": 4.0}
+    sentence = trust(random_network(5, 3), Findings(enrichment=counts | {"p_value": p_value}))[-1]
+    assert "2 edges, 4.0 times the 0.5" in sentence and said in sentence
 
 
 @pytest.mark.parametrize(
@@ -60,22 +62,14 @@ def test_a_full_network_needs_no_excuse():
     assert why_so_few_edges(random_network(50, 40)) == []
 
 
-def test_the_quoted_limit_is_near_the_estimators_own():
-    """An edge just under the quoted strength is left out, and one a third stronger is found."""
+@pytest.mark.parametrize("sizes", [[10, 10, 13], [200, 100]])
+def test_the_quoted_threshold_is_the_estimators_own(sizes):
+    """An edge a little under the quoted correlation is left out, and one a little over is found."""
 
     def fit(correlation):
         covariance = np.eye(50)
         covariance[0, 1] = covariance[1, 0] = correlation
-        return fit_covariances([covariance] * 2, [20, 20])
+        return fit_covariances([covariance] * len(sizes), sizes)
 
     limit = float(re.search(r"about (0\.\d+)", why_so_few_edges(fit(0))[0])[1])
-    assert [len(fit(limit * factor).pairs[0]) for factor in (0.98, 1.33)] == [0, 1]
-
-
-def test_repeats_and_singular_groups_are_mentioned_only_where_they_occur():
-    network = random_network(5, 3, sizes=[10, 10])
-    paired = describe_fit(dataset_of(network, subjects=list("abcdefghij" * 2)), network)
-    repeated = describe_fit(dataset_of(network, subjects=list("abcde" * 4)), network)
-    assert "subject" in repeated and "subject" not in paired
-    wide = random_network(10, 3, sizes=[10, 30])
-    assert "singular" in describe_fit(dataset_of(wide), wide) and "singular" not in paired
+    assert [len(fit(limit + step).pairs[0]) for step in (-0.01, 0.01)] == [0, 1]

@@ -11,7 +11,7 @@ const details = (() => {
   // The test of all groups and, if they are more than two, of each two, the clearest first.
   function tested(test, row, estimate) {
     if (test?.q[row] == null) return [];
-    const verdict = note(differs(test, row) ? "Differs" : "Not shown to differ", `: p = ${probability(test.p[row])}, q = `, qValue(test.q[row]), ".");
+    const verdict = note(differs(test, row) ? "Differs" : "Not shown to differ", `: p\u00a0=\u00a0${probability(test.p[row])}, q\u00a0=\u00a0`, qValue(test.q[row]), ".");
     const each = contrasts.map(([a, b]) => ({ a, b, q: contrastQ(test, row, a, b) })).filter(({ q }) => q != null);
     if (groups.length < 3 || !each.length) return [verdict];
     const gap = (a, b) => decimal(estimate[a][row] == null || estimate[b][row] == null ? null : estimate[a][row] - estimate[b][row]);
@@ -21,7 +21,7 @@ const details = (() => {
 
   function inSecondCohort(second, row, values) {
     if (second?.confirmed[row] == null) return [];
-    return [note(`${second.confirmed[row] ? "Confirmed" : "Not confirmed"} in ${cohort}: ${values(second.estimate)}; p = ${probability(second.p[row])}.`)];
+    return [note(`${second.confirmed[row] ? "Confirmed" : "Not confirmed"} in ${cohort}: ${values(second.estimate)}; p\u00a0=\u00a0${probability(second.p[row])}.`)];
   }
 
   function ofLink(link) {
@@ -60,7 +60,7 @@ const details = (() => {
     const pairs = everyLink.filter((link) => differs(test, link) && touchesFound(link)).sort((a, b) => test.p[a] - test.p[b]);
     const rewiring = tested(nodes.test, variable);
     return [
-      ...(rewiring.length ? [heading(`Its correlations with all the others (effect ${decimal(nodes.effect[variable])})`)] : []),
+      ...(rewiring.length ? [heading(`Rewiring, with effect ${decimal(nodes.effect[variable])}`)] : []),
       ...rewiring,
       ...inSecondCohort(nodes.second, variable, (effect) => `effect ${decimal(effect[variable])}`),
       ...listOf("Its edges, by mean size", edges, (edge) => [partner(edge), differs(links.direct.test, edge) ? "differs" : "", decimal(links.strength[edge])]),

@@ -2,7 +2,7 @@
 
 const drawing = (() => {
   const STRONGER = ["#762a83", "#1b7837"]; // in the first group, in the second
-  const PALE_STRONGER = ["#d9bfe0", "#b5ddb0"];
+  const PALE_STRONGER = ["#cfb0d8", "#a6d39f"];
   const SMALLEST_LABEL = 11; // pixels
   const places = new Map(picture.drawn.map((variable, k) => [variable, picture.nodes[k]]));
   const isDrawn = (link) => endsOf(link).every((variable) => places.has(variable));
@@ -15,7 +15,7 @@ const drawing = (() => {
   const selection = svg("line", { id: "selection", class: "absent" });
   const layers = ["lines", "marks", "nodes"].map((name) => svg("g", { class: name }));
   [lines, marks, dots].forEach((parts, k) => fill(layers[k], parts));
-  const shelf = makeShelf();
+  const shelf = picture.shelf === null ? "" : svg("path", { class: "shelf", d: `M0 ${picture.shelf}h${picture.width}` });
   byId("picture").append(shelf, selection, ...layers);
   const labelWidths = measureLabels();
   let labelOrder = [...dots.keys()];
@@ -40,35 +40,36 @@ const drawing = (() => {
       "g",
       { class: "node", "data-variable": variable },
       svg("title", {}, [variables[variable], modules[variable]].filter(Boolean).join("\n")),
-      svg("circle", { cx: x, cy: y, r: picture.radius, fill: colours[variable] }),
-      svg("text", { x, y: y + Math.sign(picture.labelDrops[k]) * picture.radius, dy: picture.labelDrops[k] > 0 ? "1.05em" : "-0.35em" }, picture.labels[k]),
+      svg("circle", { cx: x, cy: y, fill: colours[variable] }),
+      svg("text", { x }, picture.labels[k]),
     );
   }
 
-  function makeShelf() {
-    if (picture.shelf === null) return svg("g", {});
-    const caption = svg("text", { y: picture.shelf, dy: "1.3em" }, picture.shelfCaption);
-    return svg("g", { class: "shelf", "font-size": picture.fontSize }, svg("path", { d: `M0 ${picture.shelf}h${picture.width}` }), caption);
-  }
-
   function measureLabels() {
-    layers[2].setAttribute("font-size", picture.fontSize);
+    byId("picture").setAttribute("font-size", picture.fontSize);
     return labels.map((label) => label.getComputedTextLength());
   }
 
-  // Labels never shrink below a legible size. Where they would then collide, the first in
-  // `labelOrder` stays, and zooming in brings the others back.
+  // Labels never shrink below a legible size. One that would then meet an earlier one tries
+  // its node's other side, and else waits for the reader to zoom in.
   function placeLabels() {
     const growth = Math.max(1, SMALLEST_LABEL / (picture.fontSize * camera.scale()));
     const fontSize = growth * picture.fontSize;
+    const radius = picture.radius * Math.sqrt(growth);
+    const air = state.found ? 1 : Math.max(1, growth / 2); // an overview is clearer with fewer names
     const shown = [];
-    layers[2].setAttribute("font-size", fontSize);
+    const isFree = (box) =>
+      shown.every((other) => Math.abs(other.y - box.y) >= 1.25 * air * fontSize || Math.abs(other.x - box.x) >= (air * (other.w + box.w)) / 2);
+    byId("picture").setAttribute("font-size", fontSize);
     for (const k of labelOrder) {
       const [x, y] = picture.nodes[k];
-      const box = { x, y: y + Math.sign(picture.labelDrops[k]) * (picture.radius + 0.7 * fontSize), w: growth * (labelWidths[k] + 3) };
-      const collides = shown.some((other) => Math.abs(other.y - box.y) < 1.25 * fontSize && Math.abs(other.x - box.x) < (other.w + box.w) / 2);
-      if (!collides) shown.push(box);
-      labels[k].classList.toggle("absent", collides);
+      const drop = picture.labelSides[k] * (radius + 0.7 * fontSize);
+      const box = [drop, -drop].map((dy) => ({ x, y: y + dy, w: growth * (labelWidths[k] + 3) })).find(isFree);
+      dots[k].querySelector("circle").setAttribute("r", radius);
+      labels[k].classList.toggle("absent", !box);
+      if (!box) continue;
+      labels[k].setAttribute("y", box.y + 0.36 * fontSize);
+      shown.push(box);
     }
   }
 
@@ -147,6 +148,7 @@ const drawing = (() => {
     const isLit = (edge) => !chosen.size || edge === state.link || (state.found !== null && touchesFound(edge));
     const near = new Set(chosen.size ? [...chosen, ...drawnEdges.filter(isLit).flatMap(endsOf)] : []);
     drawnEdges.forEach((edge, k) => lines[k].classList.toggle("faded", !isLit(edge)));
+    layers[0].classList.toggle("selecting", chosen.size > 0);
     knownEdges.forEach((edge, k) => marks[k].classList.toggle("faded", !isLit(edge)));
     picture.drawn.forEach((variable, k) => {
       dots[k].classList.toggle("found", chosen.has(variable));

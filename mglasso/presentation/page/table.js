@@ -38,7 +38,7 @@ const tables = (() => {
     const headers = columns.map((column) => {
       const button = html("button", { title: column.title }, column.title);
       button.addEventListener("click", () => sortBy(column));
-      return html("th", { class: column.style ?? "" }, button);
+      return html("th", { class: column.style ?? "", "data-title": column.title }, button);
     });
     let sorted = {};
     let limit = FIRST_ROWS;
