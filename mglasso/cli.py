@@ -258,12 +258,14 @@ def _entry(options: Options) -> dict[str, Any]:
 
 def _fit(options: Options) -> None:
     """Analyse one table, through to its report."""
+    from joblib import cpu_count  # which allows for a container's or a scheduler's limit
+
     from mglasso.pipeline.config import check_entry
-    from mglasso.pipeline.jobs import available_cores, run_plan
+    from mglasso.pipeline.jobs import run_plan
     from mglasso.pipeline.paths import ResultPaths
     from mglasso.pipeline.plan import Plan, replications_of
 
-    entry, cores = check_entry(_entry(options)), options.cores or available_cores()
+    entry, cores = check_entry(_entry(options)), options.cores or cpu_count()
     name = Path(options.table).absolute().stem
     size = math.ceil(replications_of(entry) / (_BATCHES_PER_CORE * cores))
     run_plan(Plan({name: entry}, {}, str(options.downloads), size), name, options.out, cores)

@@ -132,11 +132,6 @@ def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str
             run_job(request | {"keep": None}, first, [*ours.network.parent.glob("*.npz")])
 
 
-def available_cores() -> int:
-    """The cores that this process may use, which under a scheduler are fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 class _Workers:
     """Processes that run jobs as soon as their inputs are there.
 

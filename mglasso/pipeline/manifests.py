@@ -55,8 +55,10 @@ def read(folder: Path, job: str) -> dict[str, Any]:
     job : str
         The job's name.
     """
-    path = _path(folder, job)
-    return json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        return json.loads(_path(folder, job).read_bytes())
+    except (FileNotFoundError, ValueError):  # a power cut can leave one empty
+        return {}
 
 
 def refuse_to_overwrite(folder: Path, names: Iterable[Path]) -> None:
@@ -176,6 +178,8 @@ def prune(folder: Path, jobs: Collection[str] = (), sets: Collection[str] = ()) 
     for staging in folder.glob(f"{_STAGING}*/"):
         if staging.name.removeprefix(_STAGING) not in jobs:
             shutil.rmtree(staging)
+    for scratch in folder.glob(f"{paths.ARCHIVES}/.*{_STAGING}*.npz"):  # version 0.1's
+        scratch.unlink()
     for subfolder in folder.glob(f"{paths.SETS}/*/"):
         if subfolder.relative_to(folder).as_posix() not in sets and _jobs(subfolder):
             prune(subfolder)

@@ -59,10 +59,10 @@ def is_current(request: dict[str, Any], folder: Path) -> bool:
 
 
 def user_files(settings: Entry, is_made: Callable[[str], bool]) -> list[Path]:
-    """The files that a part of the config names and no rule makes, a folder's files included."""
+    """The readable files that a part of the config names and no rule makes, or a folder's."""
     named = [path for path in named_files(settings) if not is_made(str(path))]
     files = [file for path in named for file in (folder_files(path) if path.is_dir() else [path])]
-    return [file for file in files if file.is_file()]
+    return [file for file in files if file.is_file() and os.access(file, os.R_OK)]
 
 
 def checksums(files: list[Path]) -> list[str]:

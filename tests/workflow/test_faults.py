@@ -7,12 +7,19 @@ import signal
 import socket
 import subprocess
 import time
+from base64 import b64encode
 
+import numpy as np
 import pytest
 
+from tests.sources.servers import reply, serve
 from tests.workflow.projects import SMALL, SNAKEMAKE, Project, run, tables_in, write_chain_table
 
 WITH_OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
+
+
+def files_that_hold(secret, folder):
+    return [f.name for f in folder.rglob("*") if f.is_file() and secret in f.read_bytes()]
 
 
 @pytest.fixture
@@ -53,8 +60,7 @@ def test_broken_data_sets_leave_the_others_to_finish(finished, copied):
     printed = copied.snakemake(succeeds=False)
     assert tables_in(copied.results) == tables_in(finished.results)
     assert "hunter2" not in printed
-    written = [file for file in copied.folder.rglob("*") if file.is_file()]
-    assert [file.name for file in written if b"hunter2" in file.read_bytes()] == ["config.yaml"]
+    assert files_that_hold(b"hunter2", copied.folder) == ["config.yaml"]
     for name, step, cause in [
         ("offline", "fetch_inputs", address),
         ("too_few", "fit_network", "at most 300"),
@@ -65,6 +71,41 @@ def test_broken_data_sets_leave_the_others_to_finish(finished, copied):
         message = (copied.folder / f"logs/{name}/{step}.log").read_text().split("error in")[1]
         assert cause in message
         assert message.strip() in printed.split("Exiting because a job execution failed")[-1]
+
+
+def test_a_password_reaches_its_server_and_no_result(tmp_path):
+    rng, words = np.random.default_rng(0), ["alpha", "beta", "gamma", "delta", "omega"]
+    lines = [f"{label}\t{' '.join(rng.choice(words, 9))}\n" for label in "ab" * 30]
+
+    def answer(handler):
+        known = handler.headers["Authorization"] == f"Basic {b64encode(b'me:hunter2').decode()}"
+        reply(handler, "".join(lines).encode() * known, 200 if known else 401)
+
+    with serve(answer) as server:
+        address = f"{server.url}/generated.txt".replace("//", "//me:hunter2@")
+        entry = {"corpus": [address], "terms": 4, "subsampling": False, "differences": False}
+        project = Project.create(tmp_path, {"private": entry})
+        assert "hunter2" not in project.snakemake()
+    assert server.url in (project.results / "private/provenance.json").read_text()
+    assert files_that_hold(b"hunter2", tmp_path) == ["config.yaml"]
+
+
+def test_a_job_killed_while_it_updates_a_folder_loses_nothing(finished, copied):
+    (copied.results / "small/matrices/mine.tsv").write_text("mine")
+    staging = copied.results / "small/.partial.write_tables"
+    command = [*SNAKEMAKE, "--forcerun", "write_tables", "--cores", "1"]
+    with subprocess.Popen(
+        command, cwd=copied.folder, start_new_session=True, stderr=subprocess.DEVNULL
+    ) as snakemake:
+        while not staging.exists():
+            assert snakemake.poll() is None
+            time.sleep(0.01)
+        os.killpg(snakemake.pid, signal.SIGKILL)
+    copied.snakemake("--unlock")
+    copied.snakemake()
+    assert not staging.exists()
+    mine = {"small/matrices/mine.tsv": b"mine"}
+    assert tables_in(copied.results) == tables_in(finished.results) | mine
 
 
 def test_a_killed_run_keeps_its_finished_batches(finished, fresh):

@@ -51,6 +51,14 @@ def test_no_conda_pin_is_newer_than_pips():
             assert Version(version) <= Version(pip[pip_names.get(name, name)]), name
 
 
+def test_a_job_imports_none_of_the_launchers_libraries():
+    printed = run([sys.executable, "-X", "importtime", "-P", PACKAGE / "__main__.py", "step", "-h"])
+    printed += run([sys.executable, "-X", "importtime", "-c", "import mglasso.pipeline.jobs"])
+    imported = {line.split("|")[-1].strip() for line in printed.splitlines()}
+    assert "mglasso.pipeline.steps" in imported
+    assert not imported & {"yaml", "jsonschema", "snakemake", "filelock", "pandas", "numba"}
+
+
 @pytest.mark.conda
 def test_the_demo_runs_in_the_conda_environment_with_nothing_borrowed(demo, tmp_path):
     assert shutil.which("conda"), "This test needs conda on the PATH."
