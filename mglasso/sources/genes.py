@@ -20,7 +20,7 @@ _REFERENCE = re.compile(f":({ENSEMBL.pattern})")
 _LEAST_MATCH = 0.25
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return unversioned(name).casefold()
 
 
@@ -34,8 +34,8 @@ class NameIndex:
         self._labelled: dict[str, list[str]] = defaultdict(list)
         self._aliased: dict[str, list[str]] = defaultdict(list)
         for variable in self._exact:
-            self._labelled[_key(labels[variable] if labels else variable)].append(variable)
-            for key in {_key(alias) for alias in aliases.get(variable, ())}:
+            self._labelled[name_key(labels[variable] if labels else variable)].append(variable)
+            for key in {name_key(alias) for alias in aliases.get(variable, ())}:
                 self._aliased[key].append(variable)
 
     def find(self, names: Iterable[str]) -> list[str]:
@@ -43,7 +43,7 @@ class NameIndex:
         for name in names:
             if name in self._exact:
                 return [name]
-            key = _key(tidy(name))
+            key = name_key(tidy(name))
             if found := self._labelled.get(key) or self._aliased.get(key):
                 return found
         return []
@@ -95,6 +95,7 @@ class GeneTable:
 
     def __init__(self, annotation: Annotation | None = None) -> None:
         self.symbol: dict[str, str] = {}  # by Entrez ID
+        self.gene_info = ""  # the name of NCBI's file, once it is read
         # Lists are kept as text, joined by |, which is built several times faster.
         self._own_names: dict[str, str] = {}
         self._ncbi_names: dict[str, str] = {}
@@ -128,17 +129,18 @@ class GeneTable:
                 self._ncbi_names[entrez] = "|".join(names)
                 self.symbol.setdefault(entrez, symbol)
         self._current = official | self._current
+        self.gene_info = path.name
 
     def current(self, name: str) -> list[str]:
         """The genes that have this symbol or Ensembl ID now."""
-        ids = _items(self._current, _key(name))
+        ids = _items(self._current, name_key(name))
         if len(ids) < 2:
             return ids
         return [gene for gene in ids if name in self._names(gene)] or ids  # a fly's b is not its B
 
     def former(self, name: str) -> list[str]:
         """The genes that once had this symbol, if none has it now."""
-        return [] if (key := _key(name)) in self._current else _items(self._former, key)
+        return [] if (key := name_key(name)) in self._current else _items(self._former, key)
 
     def aliases(self, entrez: str) -> list[str]:
         """A gene's names, but for old ones that other genes have had too."""
@@ -150,7 +152,7 @@ class GeneTable:
 
     def main(self, ids: Sequence[str]) -> list[str]:
         """The genes without the minor ones, and without IDs that NCBI has withdrawn."""
-        unknown = "LOC0" if self._ncbi_names else ""
+        unknown = "LOC0" if self.gene_info else ""
         return [i for i in ids if not _MINOR.fullmatch(self.symbol.get(i, unknown))] or list(ids)
 
     def label(self, names: Names) -> str:
@@ -168,12 +170,17 @@ class Identities:
     key_of: dict[str, str] = field(default_factory=dict)
     names: dict[str, Names] = field(default_factory=dict)  # by key
     labels: dict[str, str] = field(default_factory=dict)  # by key, and not yet unique
-    shared: dict[str, Names] = field(default_factory=dict)  # the probes of several genes
+    unused: list[tuple[Names, str]] = field(default_factory=list)  # genes without a row, and why
     renamed: dict[str, str] = field(default_factory=dict)  # today's symbols, by key
     note: str = ""
 
     def aliases(self, names: Names) -> list[str]:
         return [*names.all(), *(alias for i in names.entrez for alias in self.table.aliases(i))]
+
+    def reasons(self) -> dict[str, str]:
+        """Why each gene that the file holds has no row, under each of its names."""
+        unused = ((self.aliases(names), reason) for names, reason in reversed(self.unused))
+        return {name_key(name): reason for names, reason in unused for name in names}
 
     def aliases_of(self, key: str) -> list[str]:
         return [key, *self.aliases(self.names[key])]
@@ -187,8 +194,8 @@ def is_probe_map(annotation: Annotation, rows: list[str], *, may_be_genes: bool)
     """Whether the rows are the annotation's probes, and not its genes. They must be either."""
     as_probes = sum(unversioned(row) in annotation.genes for row in rows)
     linked = [names for names in annotation.genes.values() if names.entrez and may_be_genes]
-    genes = {_key(name) for names in linked for name in names.all()}
-    as_genes = sum(_key(row) in genes for row in rows)
+    genes = {name_key(name) for names in linked for name in names.all()}
+    as_genes = sum(name_key(row) in genes for row in rows)
     # A map may cover only a few genes of interest, so the shorter of the two lists is the base.
     if (found := max(as_probes, as_genes)) < _LEAST_MATCH * min(len(rows), len(annotation.genes)):
         raise InputError(
@@ -202,18 +209,19 @@ def is_probe_map(annotation: Annotation, rows: list[str], *, may_be_genes: bool)
 
 def identify_probes(rows: list[str], annotation: Annotation, table: GeneTable) -> Identities:
     """Probes of one gene share a key. One of several genes has none: it would make a false edge."""
-    found = Identities(table)
+    found, several = Identities(table), 0
     for row in rows:
         names = annotation.genes.get(unversioned(row), Names())
         if gene := _only_gene(names, table):
             found.key_of[row] = key = gene.all()[0]
             found.names[key] = found.names.get(key, gene).union(gene)
         if len(names.entrez) > 1 or len(names.symbols) > 1:
-            found.shared[row] = names
+            several += not gene
+            symbols = listing(names.symbols or [table.symbol.get(i, i) for i in names.entrez], 4)
+            found.unused.append((names, f"measured only on probes of several genes ({symbols})"))
     _add_entrez_ids(found)
     for key, names in found.names.items():
         found.labels[key] = table.label(names) or key
-    several = len(found.shared.keys() - found.key_of.keys())
     found.note = (
         f"By {annotation.name}, {len(found.key_of):,} probes were averaged into "
         f"{len(found.names):,} genes. Probes of several genes ({several:,}) and of none "

@@ -8,7 +8,7 @@ import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.gene_sets import LINKING, Gene, match_sets
-from mglasso.sources.genes import Aliases, Identities, NameIndex, unique_labels
+from mglasso.sources.genes import Aliases, Identities, name_key, unique_labels
 from mglasso.sources.measurements import Journal, Measurements, row_means
 from mglasso.sources.names import commonest_spellings, listing
 
@@ -71,8 +71,9 @@ def choose_genes(
         keys = [key for key in rows if key in chosen]
         _check_found(len(keys), wanted, [labels[key] for key in rows], absent)
         journal.step(f"Of the genes asked for, {len(keys):,} were usable and {len(absent):,} not.")
+        listed = {(change.name, change.reason) for change in journal.changes}
         for label, reason in absent.items():
-            journal.drop("variable", [label], reason)
+            journal.drop("variable", [label] * ((label, reason) not in listed), reason)
         if renamed := [
             f"{labels[k]} is now {found.renamed[k]}" for k in keys if k in found.renamed
         ]:
@@ -103,7 +104,7 @@ def _find(
 ) -> tuple[dict[str, Gene], dict[str, str]]:
     """The gene of each key that is wanted, and why each of the other genes is left out."""
     index, table = found.index(), found.table
-    probes = NameIndex(found.shared, {p: found.aliases(names) for p, names in found.shared.items()})
+    unused = found.reasons()
     chosen: dict[str, Gene] = {}
     absent = {}
     for gene in wanted:
@@ -114,10 +115,8 @@ def _find(
             chosen |= {key: gene for key in kept if key not in chosen or gene.names.symbols}
         elif keys:
             absent[label] = reasons[keys[0]]
-        elif shared := probes.find(names):
-            genes = found.shared[shared[0]]
-            symbols = genes.symbols or [table.symbol.get(i, i) for i in genes.entrez]
-            absent[label] = f"measured only on probes of several genes ({listing(symbols, 4)})"
+        elif why := next(filter(None, map(unused.get, map(name_key, names))), None):
+            absent[label] = why
         elif len(ids := table.former(label)) > 1:
             symbols = [table.symbol[i] for i in ids]
             absent[label] = f"an old symbol of several genes ({listing(symbols, 4)}): name one"

@@ -47,6 +47,7 @@ class Study:
     _wanted: list[Gene] | None
     _sets: dict[str, list[str]]  # to scan
     _genes: dict[str, Names] = field(default_factory=dict)  # as the data itself names them
+    _unused: list[tuple[Names, str]] = field(default_factory=list)
 
     @property
     def has_gene_set(self) -> bool:
@@ -60,6 +61,9 @@ class Study:
     def by_gene(self, data: Measurements, lost: Mapping[str, str]) -> Genes:
         """The genes asked for. `lost` says why each row that was read is no longer in `data`."""
         found = self._identify()
+        found.unused += self._unused
+        if found.table.gene_info:
+            self._journal.step(f"Genes' names were linked by NCBI's {found.table.gene_info}.")
         if found.note:
             self._journal.step(found.note)
         genes = choose_genes(data, lost, found, self._wanted, self._journal)
@@ -83,15 +87,12 @@ class Study:
 
         if organism := _stated_organism(self._inputs, self._entry):
             return identify(self._gene_info(organism))
-        found = identify(None)
-        asked = self._asked()
-        if (missing := _count_missing(asked, found)) and (organism := self._likely_organism(asked)):
+        found, asked = identify(None), self._asked()
+        missing = _count_missing(asked, found)
+        if missing and (organism := self._likely_organism(asked)):
+            linked = identify(self._gene_info(organism))
             # The variables may be no genes at all, so NCBI's table counts only if it finds more.
-            with suppress(InputError):
-                linked = identify(path := self._inputs.gene_info(organism))
-                if _count_missing(asked, linked) < missing:
-                    self._journal.step(f"Genes' names were linked by NCBI's {path.name}.")
-                    return linked
+            return linked if _count_missing(asked, linked) < missing else found
         return found
 
     def _annotation(self) -> Annotation | None:
@@ -114,7 +115,7 @@ class Study:
 
     def _gene_info(self, organism: Organism) -> Path | None:
         try:
-            path = self._inputs.gene_info(organism)
+            return self._inputs.gene_info(organism)
         except InputError:
             if self._entry.get("organism"):
                 raise
@@ -123,8 +124,6 @@ class Study:
                 "names in the data and its annotation."
             )
             return None
-        self._journal.step(f"Genes' names were linked by NCBI's {path.name}.")
-        return path
 
     def _asked(self) -> list[list[str]]:
         """The names of each gene that the entry refers to."""
@@ -171,7 +170,9 @@ def open_study(inputs: "Inputs", entry: Entry, journal: Journal) -> Study:
         raise InputError("With table, the key counts takes true, to say that it holds raw counts.")
     assay = read_assay(source)
     join_sheet(assay.samples, source.sheet, entry, journal)
-    return Study(assay.samples, assay.log2, lambda: (assay.data, assay.genes), *about)
+    return Study(
+        assay.samples, assay.log2, lambda: (assay.data, assay.genes), *about, _unused=assay.unused
+    )
 
 
 def _read_series(series: Series, counts: Source | None) -> tuple[Measurements, dict[str, Names]]:

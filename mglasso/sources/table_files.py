@@ -172,8 +172,8 @@ def _header_position(rows: list[list[Any]]) -> int:
     for position, row in enumerate(rows[:10]):
         cells = {as_text(cell).lstrip("#") for cell in row} - {""}
         if cells and cells <= _CBIOPORTAL_TYPES:  # only a line of priorities may still follow
-            below = range(position + 1, len(rows))
-            return next((n for n in below if re.search("[A-Za-z]", str(rows[n][-1]))), 0)
+            later = range(position + 1, len(rows))
+            return next((n for n in later if not _has_number(rows[n])), 0)
     counts = [_filled(row) for row in rows]
     usual = sorted(counts[len(counts) // 2 :])[len(counts) // 4]
     for position, (row, count) in enumerate(zip(rows[:-1], counts, strict=False)):

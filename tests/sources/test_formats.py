@@ -101,13 +101,15 @@ def test_a_folder_of_htseqs_files(load, write):
         load(**entry)
 
 
-@pytest.mark.parametrize("title", ["", "Our study\n\n"])
-def test_cbioportals_sheet_under_its_four_lines_with_tcgas_placeholders(load_wide, title):
+@pytest.mark.parametrize(("title", "end"), [("", "\n"), ("Our study\n\n", ",\n")])
+def test_cbioportals_sheet_under_its_four_lines_with_tcgas_placeholders(load_wide, title, end):
     about = "#Patient,Sample,State\n#A patient,A sample,Its state\n#STRING,STRING,STRING\n#1,1,1\n"
     sheet = SHEET.assign(status=["[Not Available]", *STATUS[1:]]).rename_axis("PATIENT_ID")
     table = WIDE.astype(object)
     table.iloc[0, 0] = "[Not Evaluated]"
-    dataset = load_wide(with_columns(table, Hugo_Symbol=GENES), title + about + sheet.to_csv())
+    dataset = load_wide(
+        with_columns(table, Hugo_Symbol=GENES), (title + about + sheet.to_csv()).replace("\n", end)
+    )
     assert (dataset.groups, dataset.samples) == (["normal", "tumour"], SAMPLES[1:])
 
 
@@ -147,6 +149,14 @@ def test_maxquant_without_decoys_and_with_zeros_as_gaps(load_wide, prefix, end):
     assert_read(dataset := load_wide(protein_groups().replace("\t\n", end), sheet))
     assert set(changes(dataset)) == {"REV__P5", "P6", "P7", "ABSENT"}
     assert "100% missing" in changes(dataset)["ABSENT"]
+
+
+def test_a_gene_that_the_file_holds_is_never_said_to_be_absent(load_wide, load_table):
+    dataset = load_wide(protein_groups(), genes={"list": ["ZZZ", "BBB", "KRT1"]})
+    assert dataset.variables == GENES[:2] and changes(dataset)["KRT1"] == "a likely contaminant"
+    dataset = load_table(frame(p3="low"), ignore="p4", genes={"list": ["p1", "p2", "p3", "p4"]})
+    reasons = [change.reason for change in dataset.changes if change.name in ("p3", "p4")]
+    assert sorted(reasons) == ["holds text, not numbers", "listed under ignore"]
 
 
 def test_a_sheet_may_name_another_of_maxquants_quantities(load_wide):

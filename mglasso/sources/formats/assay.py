@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -68,6 +68,7 @@ class Assay:
     data: Measurements
     genes: dict[str, Names]
     log2: str | bool = False  # the default of that key
+    unused: list[tuple[Names, str]] = field(default_factory=list)  # what was left out, and why
 
 
 def finite_numbers(source: Source, table: Table, columns: Sequence[int]) -> np.ndarray:

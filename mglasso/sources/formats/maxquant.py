@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mglasso.sources.annotation import Names, classify
 from mglasso.sources.formats.assay import Assay, Source, assay_of, finite_numbers
 from mglasso.sources.samples import Samples
-from mglasso.sources.table import Table
+from mglasso.sources.table import TEXT, Table
 
 _PROTEINS = ("protein ids", "majority protein ids")
 # How the samples' columns start, the most comparable quantity first.
@@ -31,7 +32,9 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Assay:
     headings = _headings(source.table)
     proteins = headings.index(next(heading for heading in _PROTEINS if heading in headings))
-    table = _without_flagged(source, proteins)
+    reasons = _flags(source.table, proteins)
+    unused = _left_out(source, proteins, reasons)
+    table = source.table.rows(reasons == "")
     start, columns = _quantity(source)
     values = finite_numbers(source, table, columns).T
     values[values == 0] = np.nan  # MaxQuant writes 0 for what it did not quantify
@@ -44,9 +47,8 @@ def read(source: Source) -> Assay:
         key = proteins
     leading = [ids.split(";")[0] for ids in table.text(key)]
     genes = {h: table.text(column) for column, h in enumerate(headings) if h == "gene names"}
-    return replace(
-        assay_of(source, samples, values, leading, table.row_numbers, genes), log2="auto"
-    )
+    assay = assay_of(source, samples, values, leading, table.row_numbers, genes)
+    return replace(assay, log2="auto", unused=unused)
 
 
 def _quantity(source: Source) -> tuple[str, list[int]]:
@@ -63,14 +65,23 @@ def _quantity(source: Source) -> tuple[str, list[int]]:
     return start, found[start]
 
 
-def _without_flagged(source: Source, proteins: int) -> Table:
-    table, headings = source.table, _headings(source.table)
-    ids, kept = table.text(proteins), np.ones(len(table), bool)
-    for reason, (titles, prefix) in _FLAGS.items():
-        flagged = np.array([bool(prefix and name.startswith(prefix)) for name in ids])
+def _flags(table: Table, proteins: int) -> np.ndarray:
+    """Why each row is no protein to analyse, or an empty string."""
+    headings, ids = _headings(table), np.array(table.text(proteins), TEXT)
+    reasons = np.full(len(table), "", TEXT)
+    for reason, (titles, prefix) in reversed(_FLAGS.items()):
+        if prefix:
+            reasons[np.strings.startswith(ids, prefix)] = reason
         for column in (headings.index(title) for title in titles if title in headings):
-            flagged |= np.array(table.text(column)) == "+"
-        names = (ids[row].split(";")[0] for row in np.flatnonzero(flagged & kept))
-        source.journal.drop("variable", names, reason)
-        kept &= ~flagged
-    return table.rows(kept)
+            reasons[np.array(table.text(column)) == "+"] = reason
+    return reasons
+
+
+def _left_out(source: Source, proteins: int, reasons: np.ndarray) -> list[tuple[Names, str]]:
+    table, headings = source.table.rows(reasons != ""), _headings(source.table)
+    columns = [proteins, *(c for c, heading in enumerate(headings) if heading == "gene names")]
+    unused = []
+    for reason, *cells in zip(reasons[reasons != ""], *map(table.text, columns), strict=True):
+        source.journal.drop("variable", cells[0].split(";")[:1], reason)
+        unused.append((classify(";".join(cells).split(";")), reason))
+    return unused

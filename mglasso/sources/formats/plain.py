@@ -148,7 +148,9 @@ def _samples_in_rows(source: Source) -> Assay:
     data = _without_repeats(
         source, Measurements(values, list(map(table.label, columns)), samples.names)
     )
-    return Assay(samples, data, {name: classify([name]) for name in data.variables})
+    reasons |= dict.fromkeys(ignored, "listed under ignore")
+    unused = [(classify([table.header[column]]), reason) for column, reason in reasons.items()]
+    return Assay(samples, data, {name: classify([name]) for name in data.variables}, unused=unused)
 
 
 def _check_fields(source: Source) -> None:
