@@ -32,12 +32,13 @@ _PENALTIES = {
 
 def cautions(network: Network, moments: Moments) -> list[str]:
     notes = []
-    for group, size, spreads in zip(network.groups, moments.sizes, moments.spreads, strict=True):
-        if size < SMALL_GROUP:
-            notes.append(
-                f"Group '{group}' has only {size} samples. Few edges can be found from so small "
-                "a group, and its edge strengths are rough."
-            )
+    sizes = zip(network.groups, network.sample_sizes, strict=True)
+    if small := [f"'{group}' has only {n} samples" for group, n in sizes if n < SMALL_GROUP]:
+        notes.append(
+            f"Group {listed(small)}. Few edges can be found from so small a group, and its edge "
+            "strengths are rough."
+        )
+    for group, spreads in zip(network.groups, moments.spreads, strict=True):
         if not spreads.all():
             constants = listed([network.variables[i] for i in np.flatnonzero(spreads == 0)])
             notes.append(
@@ -97,21 +98,24 @@ def _estimator(network: Network, settings: FitSettings) -> list[str]:
 
 def _selection(network: Network, settings: FitSettings) -> list[str]:
     record = network.settings
-    kept = next(cut["edges"] for cut in network.path if cut["selected"])
+    cut = next(row["edges"] for row in network.path if row["selected"])
     sentences = [
         f"The {record['ranked_edges']:,} edges of that fit were ranked by strength, and the first "
-        f"{kept:,} were kept. This cut maximised the sum of the edges' likelihood-ratio "
-        "statistics, corrected for small samples, skew and heavy tails, less a penalty for each "
+        f"{cut:,} were kept. This cut maximised the sum of the edges' likelihood-ratio "
+        "statistics, corrected for small samples, skew and heavy tails, less a cost for each "
         f"edge: that of the extended BIC (γ = {settings.ebic_gamma:g}), raised where needed so "
         f"that unrelated variables would give at most {settings.false_edges:g} false edges. "
-        "No edge counted against the sum by more than half of that penalty.",
-        f"Of the rest, {record['kept_edges'] - kept:,} were kept because their statistics were at "
-        "least 2.5 times that penalty.",
+        "No edge counted against the sum by more than half of its cost."
     ]
+    if below := record["kept_edges"] - cut:
+        sentences.append(
+            f"Below the cut, {below:,} more were kept because they earned their cost and joined "
+            "separate parts of the graph, or earned 2.5 times their cost."
+        )
     if len(network.groups) > 1 and settings.stepwise and settings.refits:
         sentences.append(
-            "Likelihood-ratio tests of the other pairs, for edges on which the groups disagree too "
-            f"much for the penalised fit to see them, added {record['cancelling_edges']:,}."
+            "The other pairs were tested for edges on which the groups disagree too much for the "
+            f"penalised fit to see them, which added {record['cancelling_edges'] or 'none'}."
         )
     return sentences
 

@@ -50,7 +50,8 @@ def grow(
 ) -> Tests:
     """Test each of the (m, 2) pairs on the graph as it then stands, and add those that pass.
 
-    A pair passes if its pooled deviance reaches its bar. If `cancelling`, its separate deviance
+    `bars` (m, 2) are for a pair that no path links yet, and for one that some path does. A pair
+    passes if its pooled deviance reaches its bar. If `cancelling`, its separate deviance
     must, and most of that must lie in the groups' disagreement.
     """
     pooled, separate, covariance = np.zeros((3, len(pairs)))
@@ -84,8 +85,8 @@ def _grow(
                 found = _test(sample, order[: k + 2], np.empty((k + 2, k + 2)))
                 if tests.pooled[m] == np.inf or found[1] < tests.separate[m]:
                     tests.pooled[m], tests.separate[m], tests.covariance[m] = found
-        pooled, separate = tests.pooled[m], tests.separate[m]
-        if separate > max(bars[m], pooled / POOLED_SHARE) if cancelling else pooled >= bars[m]:
+        pooled, separate, bar = tests.pooled[m], tests.separate[m], bars[m, int(linked)]
+        if separate > max(bar, pooled / POOLED_SHARE) if cancelling else pooled >= bar:
             tests.added[m] = True
             _join(graph, pairs[m, 0], pairs[m, 1])
 

@@ -67,8 +67,9 @@ def select(
     cut_bar = _critical_value(np.sum(sizes, keepdims=True), p, settings, 1 - _CANCELLING_SHARE)
     bars = cut_bar * _weights_of(ranked, weights)
     scores, graph = _criterion(sample, ranked, bars), Graph.empty(p)
+    # Below the cut, an edge must join two separate parts of the graph, or else be overwhelming.
     below_cut = np.arange(len(ranked)) >= scores.argmin()
-    tests = evidence.grow(sample, graph, ranked, _OVERWHELMING * bars * below_cut)
+    tests = evidence.grow(sample, graph, ranked, np.outer(bars * below_cut, (1, _OVERWHELMING)))
     pairs, kept = ranked[tests.added], int(tests.added.sum())
     bias = tests.passed().covariance * _selection_bias(tests.passed().pooled, bars[tests.added])
     if len(sizes) > 1 and settings.stepwise and settings.refits:
@@ -101,7 +102,7 @@ def _criterion(sample: Sample, ranked: np.ndarray, bars: np.ndarray) -> np.ndarr
     """The penalised deviance of the first 0, 1, 2, … edges, until it is well past its least."""
     graph, scores = Graph.empty(p := sample.skewness.shape[1]), np.zeros(1)
     while (done := len(scores) - 1) < (end := min(len(ranked), int(1.5 * scores.argmin()) + p)):
-        explained = evidence.grow(sample, graph, ranked[done:end], np.zeros(end - done)).pooled
+        explained = evidence.grow(sample, graph, ranked[done:end], np.zeros((end - done, 2))).pooled
         losses = np.minimum(bars[done:end] - explained, _MOST_LOSS * bars[done:end])
         scores = np.r_[scores, scores[-1] + np.cumsum(losses)]
     return scores
@@ -122,7 +123,8 @@ def _cancelling_edges(
     i, j, sizes = map(np.concatenate, zip(*found, strict=True))
     pairs = np.c_[np.minimum(i, j), np.maximum(i, j)][np.argsort(-sizes, kind="stable")]
     pairs = pairs[np.sort(np.unique(pairs @ [p, 1], return_index=True)[1])]
-    tests = evidence.grow(sample, graph, pairs, bar * _weights_of(pairs, weights), cancelling=True)
+    bars = np.outer(_weights_of(pairs, weights), (bar, bar))
+    tests = evidence.grow(sample, graph, pairs, bars, cancelling=True)
     return pairs[tests.added], tests.passed()
 
 

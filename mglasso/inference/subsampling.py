@@ -162,7 +162,7 @@ def describe(
         f"They held {', '.join(map(str, totals))} samples in all."
     ]
     if len(planned) > (half is not None):
-        sentences.append(f"The recovery curve rests on at least {fewer} subsamples of each size.")
+        sentences.append(f"For the recovery curve, each size was drawn {fewer} or more times.")
     if dataset.subjects is not None:
         sentences.append("Each subject's samples were drawn together, which can add a few.")
     if planned[0].asked * dataset.sample_sizes.min() < MIN_GROUP_SIZE:

@@ -172,7 +172,7 @@ def test_far_fewer_samples_than_variables():
     assert network.converged
     assert np.sum(j - i == 50) >= 45
     assert np.sum(j - i != 50) <= 3
-    assert "'0' has only 10 samples. Few edges can be found" in network.notes[0]
+    assert "'0' has only 10 samples, '1' has only 11" in network.notes[0]
 
 
 @pytest.mark.parametrize("options", MODES)

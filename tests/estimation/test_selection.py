@@ -24,7 +24,7 @@ def grown(blocks, pairs):
     sizes = np.array([len(x) for x in blocks], float)
     sample = evidence.Sample(correlations, 0 * sizes, sizes, sizes**0, np.zeros((groups, p)))
     graph = evidence.Graph.empty(p)
-    return sample, graph, evidence.grow(sample, graph, np.array(pairs), np.zeros(len(pairs)))
+    return sample, graph, evidence.grow(sample, graph, np.array(pairs), np.zeros((len(pairs), 2)))
 
 
 def residual_correlations(blocks, pair, given):

@@ -69,7 +69,7 @@ def test_thinning_keeps_every_half_and_every_tenth_of_the_other_sizes(study):
     thinned = replicate(*study, ["1/2", "3/4"], range(12), thinned=True)
     assert thinned.equals(whole.loc[[*range(12), 12, 22]].reset_index(drop=True))
     text = " ".join(subsampling.describe(study[0], ["1/2", "3/4"], 12, thinned=True))
-    assert "at least 2 subsamples of each size" in text
+    assert "each size was drawn 2 or more times" in text
     assert "12 subsamples of 100 a, 80 b samples" in text
 
 
