@@ -63,11 +63,14 @@ class Cohort:
             Decides which subjects share a block, where there are too many to leave out singly.
         """
         subject, groups = dataset.subject_index, []
+        # Covariates break ties alike in every variable, so such ranks would correlate falsely.
+        unranked = np.isin(dataset.variables, dataset.unranked)
         for l, spent in enumerate(dataset.spent + dataset.lost_to_gaps):
             rows = np.flatnonzero(dataset.group_index == l)
             rows = rows[np.argsort(subject[rows], kind="stable")]
             values = _unit_rows(dataset.values[rows])
             scores, untied = _normal_scores(values)
+            scores[unranked] = values[unranked]
             groups.append(Group(values, _unit_rows(scores.T), untied, subject[rows], float(spent)))
         return cls(groups, seed)
 
@@ -75,6 +78,12 @@ class Cohort:
     def contrasts(self) -> list[tuple[int, int]]:
         """Every two groups, by position."""
         return list(combinations(range(len(self.groups)), 2))
+
+    @property
+    def contrast_weights(self) -> np.ndarray:
+        """Each contrast's share in an overall effect: the inverse variance of a squared effect."""
+        noise = [1 / self.groups[a].size + 1 / self.groups[b].size for a, b in self.contrasts]
+        return np.power(noise, -2.0) / np.power(noise, -2.0).sum()
 
 
 def _unit_rows(block: np.ndarray) -> np.ndarray:

@@ -293,20 +293,23 @@ class _Contrasts:
 
 
 def _notes(dataset: Dataset, cohort: Cohort, pairs: Tested, edges: Estimates) -> list[str]:
-    notes = []
-    for name, group, links in zip(dataset.groups, cohort.groups, edges.estimate, strict=True):
-        subjects = len(np.unique(group.subjects))
-        if subjects < _FEW_SUBJECTS:
-            notes.append(
-                f"Group '{name}' has only {subjects} independent sample{'s' * (subjects != 1)}, so "
-                "a large q-value is no evidence that it is like the others."
-            )
-        if unknown := np.count_nonzero(np.isnan(links)):
-            notes.append(
-                f"In group '{name}', {unknown:,} of the {len(links):,} edges have no direct link "
-                "to estimate or test: a variable is constant there or fixed by its neighbours, "
-                "or there are too few samples for so many neighbours."
-            )
+    def by_group(counts: list[int], shown: list[bool]) -> str:
+        rows = zip(dataset.groups, counts, shown, strict=True)
+        return ", ".join(f"{count:,} in '{name}'" for name, count, show in rows if show)
+
+    notes, subjects = [], [len(group.distinct) for group in cohort.groups]
+    if few := by_group(subjects, [count < _FEW_SUBJECTS for count in subjects]):
+        notes.append(
+            f"With so few independent samples ({few}), a large q-value is no evidence that the "
+            "groups are alike."
+        )
+    missing = np.isnan(edges.estimate).sum(axis=1).tolist()
+    if unknown := by_group(missing, list(map(bool, missing))):
+        notes.append(
+            f"Some edges ({unknown}) have no direct link to estimate or test: a variable is "
+            "constant or fixed by its neighbours, or there are too few samples for so many "
+            "neighbours."
+        )
     if search.PAIRS_PER_VARIABLE * len(dataset.variables) <= len(pairs.i) < pairs.total:
         notes.append(
             f"Only the {len(pairs.i):,} most promising of the {pairs.total:,} pairs were tested in "
@@ -355,7 +358,8 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         sentences.append(
             "Every two groups were compared, and their p-values were combined by Simes' method. "
             "The contrasts of each level were adjusted together, and none was given a smaller "
-            "q-value than the test across all groups."
+            "q-value than the test across all groups. Effect sizes weight the contrast of groups "
+            "of sizes m and n by (1/m + 1/n)⁻²."
         )
     if dataset.subjects is not None:
         sentences.append(
@@ -363,6 +367,11 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         )
     if dataset.spent.any():
         sentences.append("All variances allow for the degrees of freedom spent on covariates.")
+    if dataset.unranked:
+        sentences.append(
+            "Variables with many tied values were compared on their adjusted values, not on "
+            "normal scores."
+        )
     if dataset.lost_to_gaps.any():
         sentences.append("Filled values were not counted as evidence in the variances.")
     return sentences

@@ -24,6 +24,7 @@ class Estimates:
     estimate: np.ndarray  # (L, m)
     variance: np.ndarray  # (L, m), of Fisher's z
     freedom: np.ndarray  # (L, m), that variance's degrees of freedom
+    limit: np.ndarray  # (L, m), the largest correlation that the untied samples can vouch for
     contrast_p_values: np.ndarray  # (contrasts, m)
 
     @property
@@ -42,8 +43,10 @@ class Estimates:
         """
         z, error = np.arctanh(self.estimate), np.sqrt(self.variance)
         margin = error * stdtrit(self.freedom, 0.975)
-        unbiased = z - error * _selection_bias(z / error, chosen_from) if chosen_from else z
-        low, high = np.minimum(z, unbiased) - margin, np.maximum(z, unbiased) + margin
+        inner = np.arctanh(np.clip(self.estimate, -self.limit, self.limit))
+        if chosen_from:
+            inner -= error * _selection_bias(z / error, chosen_from)
+        low, high = np.minimum(z, inner) - margin, np.maximum(z, inner) + margin
         return np.fmax(np.tanh(low), -1), np.fmin(np.tanh(high), 1)
 
     def common(self) -> tuple[np.ndarray, np.ndarray]:
@@ -224,12 +227,12 @@ def _estimates(cohort: Cohort, ends: np.ndarray, graph: Any = None) -> Estimates
             covariance[c, rows] = np.vecdot(fits[a].influence[:, in_a], fits[b].influence[:, in_b])
     unknown = np.isnan(estimate + variance)
     estimate[unknown] = variance[unknown] = freedom[unknown] = np.nan
+    limit = 1 - 1 / np.array([group.untied[ends].min(axis=1) for group in groups])
     p_values = np.empty_like(covariance)
     for c, (a, b) in enumerate(contrasts):
-        untied = np.minimum(groups[a].untied, groups[b].untied)[ends].min(axis=1)
-        gap = _gap(estimate[[a, b]], untied)
+        gap = _gap(estimate[[a, b]], np.minimum(limit[a], limit[b]))
         p_values[c] = _welch(gap, variance[[a, b]], freedom[[a, b]], covariance[c])
-    return Estimates(estimate, variance, freedom, p_values)
+    return Estimates(estimate, variance, freedom, limit, p_values)
 
 
 def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -267,13 +270,13 @@ def _jackknife(
     return _Fit(estimate, totals, variance, max(subjects - spent + 1, 1))
 
 
-def _gap(estimates: np.ndarray, untied: np.ndarray) -> np.ndarray:
+def _gap(estimates: np.ndarray, limit: np.ndarray) -> np.ndarray:
     """The distance between two rows of correlations, on the scale of Fisher's z.
 
     That scale is unbounded, and in tied or clustered data a correlation nears 1 by chance. So few
     untied samples limit each correlation, and the gap cannot far exceed its linear approximation.
     """
-    first, second = np.clip(estimates, 1 / untied - 1, 1 - 1 / untied)
+    first, second = np.clip(estimates, -limit, limit)
     linear = np.abs(first - second) / (1 - ((first + second) / 2) ** 2)
     return np.minimum(np.abs(np.arctanh(first) - np.arctanh(second)), MOST_CURVATURE * linear)
 

@@ -34,6 +34,7 @@ class SetTest:
     contrast_excess: np.ndarray  # the squared effects, which noise can make negative
     variable_contrast_p_values: np.ndarray  # (contrasts, variables)
     variable_contrast_excess: np.ndarray
+    weights: np.ndarray  # of the contrasts, so that a small group's noise swamps no effect
 
     @property
     def p_value(self) -> float:
@@ -41,7 +42,7 @@ class SetTest:
 
     @property
     def effect(self) -> float:
-        return float(_overall_effect(self.contrast_excess))
+        return float(self._overall_effect(self.contrast_excess))
 
     @property
     def contrast_effects(self) -> np.ndarray:
@@ -53,16 +54,15 @@ class SetTest:
 
     @property
     def variable_effects(self) -> np.ndarray:
-        return _overall_effect(self.variable_contrast_excess)
+        return self._overall_effect(self.variable_contrast_excess)
 
     @property
     def variable_contrast_effects(self) -> np.ndarray:
         return np.sqrt(np.maximum(self.variable_contrast_excess, 0))
 
-
-def _overall_effect(squares: np.ndarray) -> np.ndarray:
-    tested = np.maximum(np.count_nonzero(~np.isnan(squares), axis=0), 1)
-    return np.sqrt(np.maximum(np.nansum(squares, axis=0) / tested, 0))
+    def _overall_effect(self, squares: np.ndarray) -> np.ndarray:
+        tested = np.maximum(self.weights @ ~np.isnan(squares), _TINY)
+        return np.sqrt(np.maximum(self.weights @ np.nan_to_num(squares) / tested, 0))
 
 
 def assess_set(cohort: Cohort, columns: np.ndarray, variables: bool = False) -> SetTest:
@@ -103,7 +103,7 @@ def assess_set(cohort: Cohort, columns: np.ndarray, variables: bool = False) -> 
             _p_value(statistics.sum(), own, (gram - np.diag(own)).astype(np.float32)),
             (statistics.sum() - own.sum()) / entries,
         )
-    return SetTest(*whole, *each)
+    return SetTest(whole[0], whole[1], each[0], each[1], cohort.contrast_weights)
 
 
 def excess(cohort: Cohort, columns: np.ndarray) -> np.ndarray:
@@ -117,11 +117,12 @@ def excess(cohort: Cohort, columns: np.ndarray) -> np.ndarray:
     columns : array of int
     """
     total = np.zeros((len(columns), len(columns)), np.float32)
-    for contrast in _contrasts(cohort, np.asarray(columns)):
+    contrasts = _contrasts(cohort, np.asarray(columns))
+    for contrast, weight in zip(contrasts, cohort.contrast_weights, strict=True):
         for rows, differences, changes in contrast.slices(whole_rows=False):
             cells = np.ix_(contrast.varying[rows], contrast.varying[rows.start :])
-            total[cells] += differences**2 - np.einsum("bij,bij->ij", changes, changes)
-    return (total + total.T) / len(cohort.contrasts)
+            total[cells] += weight * (differences**2 - np.einsum("bij,bij->ij", changes, changes))
+    return total + total.T
 
 
 def brown(p_values: np.ndarray, dependence: np.ndarray) -> float:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -98,6 +100,7 @@ def test_rare_values_that_coincide_are_no_finding():
     rare[:2] = [[1, 1], [2, 2]]
     result = correlations(Cohort.of(dataset_of([common, rare])), FIRST, SECOND)
     assert result.estimate[1] > 0.999 and result.p_values > 1e-5
+    assert result.interval()[0][1] < 0.6
 
 
 def test_a_link_with_more_neighbours_than_samples_is_unknown():
@@ -116,3 +119,15 @@ def test_the_design_effect_is_the_kurtosis_or_the_number_of_copies():
     )
     effects = [group.design_effect_of_values for group in Cohort.of(dataset).groups]
     assert_allclose(effects, [1, 41 / 25, 2], rtol=0.03)
+
+
+def test_ties_that_a_covariate_broke_are_not_ranked():
+    rng = np.random.default_rng(0)
+    floored = np.maximum(rng.standard_normal((400, 2)), 1) + 1e-3 * rng.standard_normal((400, 1))
+    dataset = dataset_of([floored])
+    ranked, plain = (
+        correlations(Cohort.of(replace(dataset, unranked=names)), FIRST, SECOND).estimate
+        for names in ([], dataset.variables)
+    )
+    assert ranked > 0.3
+    assert_allclose(plain, np.corrcoef(floored.T)[0, 1])

@@ -69,3 +69,10 @@ def test_browns_method_is_exact_for_independent_and_for_identical_tests():
     p = np.array([0.01, 0.2, np.nan, 0.03])
     assert_allclose(brown(p, np.eye(4)), stats.chi2.sf(np.nansum(stats.chi2.isf(p, 1)), 3))
     assert_allclose(brown(np.full(5, 0.02), np.ones((5, 5))), 0.02)
+
+
+def test_a_tiny_group_does_not_swamp_the_effect_between_large_ones():
+    cohort = Cohort.of(dataset_of(module_blocks((0.4, 0.2, 0.3), (2000, 2000, 8), 10)))
+    result = assess_set(cohort, np.arange(10))
+    assert result.effect == pytest.approx(0.2, abs=0.03)
+    assert_allclose(excess(cohort, np.arange(10)).sum() / 90, result.effect**2, rtol=1e-4)
