@@ -38,8 +38,8 @@ _STAGES = {
 }
 _QUIET_SECONDS = 4
 _START_SECONDS = 0.5  # about what a process takes to load the solver, or the libraries that draw
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _FITTING = {"fit_network", "refit_subsamples", "gather_subsamples"}
-_THREADED = {"fit_network", "test_differences", "scan_gene_sets"}
 
 
 def run_job(request: dict[str, Any], folder: Path, inputs: Sequence[Path]) -> None:
@@ -123,7 +123,7 @@ def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str
     )
     saved.path["cohort"] = theirs.dataset
     facts = {"settings": {"validate_in": str(second), "validate_groups": groups}}
-    with manifests.locked(out):
+    with manifests.locked(out), threadpool_limits(1):
         with manifests.staged(out, "validate_findings", facts) as staging:
             steps.validate_findings(saved, paths.ResultPaths(staging), groups)
         if out.samefile(first) and (report := manifests.read(first, "write_report")):
@@ -224,10 +224,8 @@ class _Workers:
             self.announced.add((job.folder, job.step))
             place = "" if job.folder == self.name else f"{Path(job.folder).name}: "
             self._say(place + _STAGES[job.step])
-        inputs = self._inputs(job)
-        threads = resources.fit_threads(None, inputs) if job.step in _THREADED else 1
         request = self.plan.request(job) | {"keep": None}
-        connection.send((min(threads, self.cores), request, self.place(job.folder), inputs))
+        connection.send((request, self.place(job.folder), self._inputs(job)))
         if job.step == "load_dataset" and self.cores > 1:
             connection.send(_load_graphics)
 
@@ -248,17 +246,17 @@ def _work(connection: Any) -> None:
     gc.set_threshold(
         100_000
     )  # searching the libraries for garbage as they load is a fifth of a job
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's copy, until a job is given more
+    # More threads would change the last digits. The variables are for libraries not yet loaded.
+    threadpool_limits(1)
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     with suppress(EOFError):
         while True:
             if callable(task := connection.recv()):
                 with suppress(Exception):  # the job that needs it will report any fault
                     task()
                 continue
-            threads, *job = task
             try:
-                with threadpool_limits(threads):
-                    run_job(*job)
+                run_job(*task)
             except (InputError, OSError, MemoryError) as error:
                 connection.send(error)
             except Exception:

@@ -1,4 +1,7 @@
-"""What a job asks of the scheduler. Every retry doubles the memory and the run time."""
+"""What a job asks of the scheduler. Every retry doubles the memory and the run time.
+
+Every job takes one thread, since more would change the last digits of its results.
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -12,8 +15,6 @@ from mglasso.limits import fit_bytes
 _PYTHON_MB = 1000  # the interpreter with its libraries, and Snakemake beside it on a cluster
 _LEAST_MINUTES = 10
 _MOST_MINUTES = 24 * 60  # on a first try: many queues refuse more
-_VARIABLES_PER_THREAD = 1000
-_MOST_THREADS = 16
 
 Estimate = float | Callable[[Any, Any], float]  # a number, or a function of (wildcards, input)
 Files = Iterable[str | Path]  # a job's inputs, with its data set among them
@@ -30,14 +31,6 @@ def needs(*, megabytes: Estimate = 0, minutes: Estimate = 0) -> dict[str, Any]:
 def per_input_mb(factor: float) -> Callable[[Any, Files], float]:
     """An estimate in proportion to the size of the job's input files."""
     return lambda wildcards, input: factor * sum(Path(file).stat().st_size for file in input) / 1e6
-
-
-def fit_threads(wildcards: Any, input: Files) -> int:
-    """Smaller matrices gain little from threads, so their jobs run side by side instead."""
-    try:
-        return min(1 + _shape(input)[2] // _VARIABLES_PER_THREAD, _MOST_THREADS)
-    except FileNotFoundError:
-        return 1  # Snakemake asks again when the data set is there
 
 
 def fit_megabytes(wildcards: Any, input: Files) -> float:

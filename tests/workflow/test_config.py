@@ -142,5 +142,3 @@ def test_requests_grow_with_the_data_and_double_on_a_retry(tmp_path):
         assert request(None, large, 2) == pytest.approx(2 * request(None, large, 1), abs=1)
     assert requests["mem_mb"](None, large, 1) > 8 * 1600  # eight (L, p, p) arrays
     assert resources.needs(minutes=1e6)["runtime"](None, None, 1) == 24 * 60
-    assert resources.fit_threads(None, small) == 1
-    assert resources.fit_threads(None, large) >= 8

@@ -28,7 +28,6 @@ rule fit_network:
         "<logs>/{name}/fit_network.log",
     conda:
         ENVIRONMENT
-    threads: fit_threads
     resources:
         **needs(megabytes=fit_megabytes, minutes=fit_minutes),
     params:
@@ -53,7 +52,6 @@ rule test_differences:
         "<logs>/{name}/test_differences.log",
     conda:
         ENVIRONMENT
-    threads: fit_threads
     resources:
         **needs(megabytes=fit_megabytes, minutes=fit_minutes),
     params:

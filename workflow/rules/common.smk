@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from mglasso.errors import InputError
 from mglasso.pipeline import manifests, paths, plan, project, tracking
 from mglasso.pipeline.config import check_config, check_yaml, default_study, demo_config
-from mglasso.pipeline.resources import fit_megabytes, fit_minutes, fit_threads, needs, per_input_mb
+from mglasso.pipeline.resources import fit_megabytes, fit_minutes, needs, per_input_mb
 
 # False when another workflow uses this one as a module, with its own files and handlers.
 STANDALONE = workflow.modifier.is_main_snakefile()
