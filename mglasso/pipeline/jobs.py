@@ -157,8 +157,11 @@ class _Workers:
             self.fitter.send(_load_solver)
         return self
 
-    def __exit__(self, *error: object) -> None:
-        for process in self.processes.values():
+    def __exit__(self, failure: object, *details: object) -> None:
+        for connection, process in self.processes.items():
+            if not failure:
+                connection.send(None)
+                process.join(timeout=1)
             process.kill()
             process.join()
 
@@ -250,8 +253,8 @@ def _work(connection: Any) -> None:
     threadpool_limits(1)
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     with suppress(EOFError):
-        while True:
-            if callable(task := connection.recv()):
+        while task := connection.recv():
+            if callable(task):
                 with suppress(Exception):  # the job that needs it will report any fault
                     task()
                 continue
