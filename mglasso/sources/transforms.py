@@ -254,7 +254,7 @@ def _log_ratios(
     present = data.values > 0
     shares = np.array([present[:, columns].mean(axis=1) for columns in by_group(group_index)])
     common = (shares >= least) & (shares > 0)
-    kept = common.all(axis=0)
+    kept = np.logical_and.reduce(common)
     if kept.sum() < 2:
         raise InputError(_too_few_shared(common, groups, least))
     counts = data.values
