@@ -64,7 +64,8 @@ def modules_of(dataset: Dataset, findings: Findings) -> list[str]:
 
 def node_colours(modules: list[str]) -> tuple[list[str], list[Meaning]]:
     """Each variable's colour, and the key. Modules past the palette's end share grey."""
-    largest = Counter(sorted(filter(None, modules))).most_common(len(_MODULE_COLOURS))
+    in_order = sorted(filter(None, modules), key=lambda name: (len(name), name))  # 9 before 10
+    largest = Counter(in_order).most_common(len(_MODULE_COLOURS))
     palette = {module: _MODULE_COLOURS[rank] for rank, (module, _) in enumerate(largest)}
     colours = [palette.get(module, PLAIN_NODE) for module in modules]
     key = [Meaning(*entry) for entry in palette.items()]

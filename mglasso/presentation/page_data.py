@@ -49,7 +49,7 @@ def _absent(dataset: Dataset) -> list[tuple[str, list[str]]]:
     for change in dataset.changes:
         if (change.kind, change.action) == ("variable", "dropped"):
             names.setdefault(change.reason, []).append(change.name)
-    return list(names.items())
+    return [*names.items(), *dataset.unselected.items()]
 
 
 def _nodes(network: Network, findings: Findings) -> dict[str, Any]:

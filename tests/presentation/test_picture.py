@@ -111,13 +111,19 @@ def test_of_three_groups_only_the_two_that_differ_get_a_strong_colour(open_repor
 
 def test_search_finds_a_name_a_part_or_an_alias_or_says_why_not(open_report):
     changes = [Change("variable", "FGF", "too few reads")]
-    page = open_report(NETWORK, changes=changes, aliases={"FGF2": ["BFGF"]})
+    page = open_report(
+        NETWORK,
+        changes=changes,
+        unselected={"it varies little": ["TP53"]},
+        aliases={"FGF2": ["BFGF"]},
+    )
     for query, partners, status in [
         (" fgf1 ", ["FGF1"], "FGF1 has 1 edge."),
         ("gf1", ["FGF1", "FGF10"], "2 variables match, with 2 edges."),
         ("bfgf", ["FGF2"], "FGF2 has 1 edge."),
         ("alone", [], "alone has 0 edges."),
         ("fgf", [], "FGF was left out: too few reads."),
+        ("tp53", [], "TP53 was left out: it varies little."),
         ("(", [], "“(” is not among the 5 variables"),
         ("", ["FGF1", "FGF10", "FGF2"], "Click a node"),
     ]:

@@ -235,7 +235,7 @@ def test_edges_are_called_conditional_only_if_they_are(open_report, marginal):
 def test_an_empty_network_is_explained(open_report):
     page = open_report(random_network(20, 0))
     assert "Why the network is empty" in page.inner_text("#few-edges")
-    assert page.locator(".node").count() == 20
+    assert page.locator(".node circle").count() == 20
     assert page.is_hidden("#edges") and page.is_hidden("#views")
 
 

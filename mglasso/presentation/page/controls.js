@@ -34,9 +34,9 @@ function describeSearch(query) {
       "a pinch, or Ctrl and the wheel. Drag, or use the arrow keys, to move.";
   }
   if (!state.found.size) {
-    return whyAbsent(isNamed(query))[0] ?? `“${query}” is not among the ${counted(variables.length, "variable")} that were ` +
-      "analysed, nor among those left out by name. Either the data do not have it under this name, or it was not " +
-      "in the list of variables that was asked for. What went in says how they were chosen.";
+    return whyAbsent(isNamed(query))[0] ??
+      `“${query}” is not among the ${counted(variables.length, "variable")} that were analysed. ` +
+      "Either the data do not have it under this name, or it was not among those asked for.";
   }
   const edgeCount = counted(everyEdge.filter(touchesFound).length, "edge");
   if (state.found.size > 1) return `${counted(state.found.size, "variable")} match, with ${edgeCount}.`;

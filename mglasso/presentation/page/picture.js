@@ -10,11 +10,12 @@ const drawing = (() => {
   const knownEdges = drawnEdges.filter((edge) => links.known?.[edge]);
   const lines = drawnEdges.map((edge) => svg("line", lineEnds(edge), svg("title", {}, nameOf(edge))));
   const marks = knownEdges.map(makeMark);
-  const dots = picture.drawn.map(makeNode);
-  const labels = dots.map((dot) => dot.querySelector("text"));
+  const circles = picture.nodes.map(([cx, cy], k) => svg("circle", { cx, cy, fill: colours[picture.drawn[k]] }));
+  const labels = picture.nodes.map(([x], k) => svg("text", { x }, picture.labels[k]));
+  const [dots, names] = [circles, labels].map((parts) => parts.map(asNode)); // apart, so that no dot hides a name
   const selection = svg("line", { id: "selection", class: "absent" });
-  const layers = ["lines", "marks", "nodes"].map((name) => svg("g", { class: name }));
-  [lines, marks, dots].forEach((parts, k) => fill(layers[k], parts));
+  const layers = ["lines", "marks", "dots", "names"].map((name) => svg("g", { class: name }));
+  [lines, marks, dots, names].forEach((parts, k) => fill(layers[k], parts));
   const shelf = picture.shelf === null ? "" : svg("path", { class: "shelf", d: `M0 ${picture.shelf}h${picture.width}` });
   byId("picture").append(shelf, selection, ...layers);
   const labelWidths = measureLabels();
@@ -34,15 +35,10 @@ const drawing = (() => {
     return diamond((x1 + x2) / 2, (y1 + y2) / 2, 3);
   }
 
-  function makeNode(variable, k) {
-    const [x, y] = picture.nodes[k];
-    return svg(
-      "g",
-      { class: "node", "data-variable": variable },
-      svg("title", {}, [variables[variable], modules[variable]].filter(Boolean).join("\n")),
-      svg("circle", { cx: x, cy: y, fill: colours[variable] }),
-      svg("text", { x }, picture.labels[k]),
-    );
+  function asNode(part, k) {
+    const variable = picture.drawn[k];
+    const tip = svg("title", {}, [variables[variable], modules[variable]].filter(Boolean).join("\n"));
+    return svg("g", { class: "node", "data-variable": variable }, tip, part);
   }
 
   function measureLabels() {
@@ -65,7 +61,7 @@ const drawing = (() => {
       const [x, y] = picture.nodes[k];
       const drop = picture.labelSides[k] * (radius + 0.7 * fontSize);
       const box = [drop, -drop].map((dy) => ({ x, y: y + dy, w: growth * (labelWidths[k] + 3) })).find(isFree);
-      dots[k].querySelector("circle").setAttribute("r", radius);
+      circles[k].setAttribute("r", radius);
       labels[k].classList.toggle("absent", !box);
       if (!box) continue;
       labels[k].setAttribute("y", box.y + 0.36 * fontSize);
@@ -151,8 +147,10 @@ const drawing = (() => {
     layers[0].classList.toggle("selecting", chosen.size > 0);
     knownEdges.forEach((edge, k) => marks[k].classList.toggle("faded", !isLit(edge)));
     picture.drawn.forEach((variable, k) => {
-      dots[k].classList.toggle("found", chosen.has(variable));
-      dots[k].classList.toggle("faded", chosen.size > 0 && !near.has(variable));
+      for (const { classList } of [dots[k], names[k]]) {
+        classList.toggle("found", chosen.has(variable));
+        classList.toggle("faded", chosen.size > 0 && !near.has(variable));
+      }
     });
     const marked = state.link !== null && isDrawn(state.link);
     assign(selection, { class: !marked ? "absent" : isEdge(state.link) ? "" : "no-edge", ...(marked && lineEnds(state.link)) });

@@ -10,7 +10,7 @@ const tables = (() => {
     values && { title, value: (row) => values[row], cell: (row) => format(values[row], row), direction: -1, ...options };
   const words = (title, value, cell = value) => ({ title, value, cell, direction: 1, style: "text" });
   const byGroup = (band, values, format = decimal) =>
-    groups.map((group, l) => numbers(group, values?.[l], (value, row) => format(value, l, row), { band }));
+    groups.map((group, l) => numbers(group, values?.[l], (value, row) => format(value, l, row), { band, isGroup: true }));
   const testColumns = (test, band) => [
     numbers("p", test?.p, probability, { direction: 1, band }),
     numbers("q", test?.q, qValue, { direction: 1, band }),
@@ -36,9 +36,9 @@ const tables = (() => {
     const [table, count, more] = ["table", ".count", ".more"].map((part) => byId(id).querySelector(part));
     const columns = allColumns.filter(Boolean);
     const headers = columns.map((column) => {
-      const button = html("button", { title: column.title }, column.title);
+      const button = html("button", {}, column.title);
       button.addEventListener("click", () => sortBy(column));
-      return html("th", { class: column.style ?? "", "data-title": column.title }, button);
+      return html("th", { class: column.style ?? "", "data-title": column.title, ...(column.isGroup && { title: column.title }) }, button);
     });
     let sorted = {};
     let limit = FIRST_ROWS;
@@ -69,7 +69,7 @@ const tables = (() => {
     more.addEventListener("click", () => show((limit *= 4)));
     addEventListener("beforeprint", () => show(Math.max(limit, PRINTED_ROWS)));
     addEventListener("afterprint", () => show());
-    sortBy(columns.find((column) => column.title === sortedBy) ?? columns[1]);
+    sortBy(columns.find((column) => column.title === sortedBy && !column.isGroup) ?? columns[1]);
     return () => show((limit = FIRST_ROWS));
   }
 
