@@ -212,7 +212,8 @@ def write_subsample_figure(
     example : Network
         The fit to the subsample.
     """
-    found = example.precision[:, *network.pairs].any(axis=0)
+    i, j = network.pairs
+    found = np.count_nonzero(example.precision[:, i, j], axis=0) > 0
     shown, ends = layout.locate(network)
     view = View(
         "Network recovered from a subsample",
