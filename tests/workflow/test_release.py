@@ -1,6 +1,8 @@
 """What version 0.1.0 saved or documented keeps working. release_0_1/ holds its files."""
 
 import shutil
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -61,8 +63,6 @@ def test_format_1_tables_and_layouts_open_whole():
 
 @pytest.mark.parametrize("example", [{}, *EXAMPLES], ids=lambda c: ",".join(c.get("datasets", c)))
 def test_its_config_examples_pass_and_can_be_planned(example):
-    from copy import deepcopy
-
     from snakemake.utils import update_config
 
     config = deepcopy(SHIPPED)
@@ -105,3 +105,11 @@ def test_fit_reruns_its_results_folder(tmp_path):
     options = ["--group", "group", "--out", str(tmp_path / "out"), "--replications", "0"]
     assert main(["fit", str(RELEASE / "generated.csv"), *options]) == 0
     assert_replaced_without_subsampling(tmp_path / "out")
+
+
+def test_its_results_can_be_validated_in_a_new_cohort(tmp_path):
+    first = Dataset.load(ARCHIVES / "dataset.npz")
+    noise = np.random.default_rng(0).normal(scale=0.01, size=first.values.shape)
+    replace(first, values=first.values + noise).save(tmp_path / "archives/dataset.npz")
+    assert main(["validate", str(RELEASE / "small"), str(tmp_path), "--out", str(tmp_path)]) == 0
+    assert list(read_table(tmp_path / "validation_edges.tsv").confirmed) == [True] * 4
