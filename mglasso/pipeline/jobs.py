@@ -27,6 +27,7 @@ from mglasso.sources.download import checksum, without_credentials
 logger = logging.getLogger("mglasso")
 
 _STAGES = {
+    "fetch_inputs": "Looking up the public files that are needed",
     "load_dataset": "Reading the data",
     "scan_gene_sets": "Testing the gene sets",
     "fit_network": "Fitting the network",

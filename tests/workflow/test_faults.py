@@ -90,7 +90,8 @@ def test_a_password_reaches_its_server_and_no_result(tmp_path):
     assert files_that_hold(b"hunter2", tmp_path) == ["config.yaml"]
 
 
-def test_a_job_killed_while_it_updates_a_folder_loses_nothing(finished, copied):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_a_job_stopped_while_it_updates_a_folder_loses_nothing(finished, copied, ending):
     (copied.results / "small/matrices/mine.tsv").write_text("mine")
     staging = copied.results / "small/.partial.write_tables"
     command = [*SNAKEMAKE, "--forcerun", "write_tables", "--cores", "1"]
@@ -100,7 +101,7 @@ def test_a_job_killed_while_it_updates_a_folder_loses_nothing(finished, copied):
         while not staging.exists():
             assert snakemake.poll() is None
             time.sleep(0.01)
-        os.killpg(snakemake.pid, signal.SIGKILL)
+        os.killpg(snakemake.pid, ending)
     copied.snakemake("--unlock")
     copied.snakemake()
     assert not staging.exists()

@@ -145,6 +145,8 @@ def protect_the_users_files():
         RESULTS.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=RESULTS).close()
         for home, files in ((RESULTS / folder, files) for folder, files in outputs):
+            for file in files:  # Snakemake would trip over the copy that a killed update left
+                workflow.persistence.cleanup_backup(Path(file))
             manifests.adopt_earlier(home)
             manifests.refuse_to_overwrite(home, [Path(file).relative_to(home) for file in files])
     except OSError as error:
