@@ -71,27 +71,26 @@ def speed(_: int) -> Rows:
 
 
 def planted(runs: int) -> Rows:
-    """Shuffle, in one random group, the genes that belong to one of a few sets and to no other."""
+    """Shuffle, in one random group, the genes that belong to one of four sets and to no other."""
     sets, genes = cohorts.gene_sets(), all_genes()
     memberships = pd.Series([gene for members in sets.values() for gene in members]).value_counts()
     own = {name: [g for g in members if memberships[g] == 1] for name, members in sets.items()}
     eligible = [name for name in sets if len(own[name]) >= len(sets[name]) / 3]
     for cohort, *sizes in SPLITS:
-        for count in (0, 4):
-            scores = []
-            for seed in range(runs):
-                rng = np.random.default_rng([seed, 1])
-                blocks = null_split(cohort, genes, sizes, seed)
-                changed = rng.choice(eligible, count, replace=False)
-                columns = [genes.index(gene) for name in changed for gene in own[name]]
-                blocks[1][:, columns] = rng.permuted(blocks[1][:, columns], axis=0)
-                table = scan_dataset(dataset_of(blocks, genes), sets)
-                true = table.gene_set.isin(changed)
-                found = table[["q_value", "competitive_q_value"]] <= LEVEL
-                false_share = found[~true].sum() / found.sum().clip(lower=1)
-                scores.append(pd.concat({"fdr": false_share, "power": found[true].mean()}))
-            means = {" ".join(key): mean for key, mean in pd.DataFrame(scores).mean().items()}
-            yield {"cohort": cohort, "sizes": sizes, "planted": count, **means}
+        scores = []
+        for seed in range(runs):
+            rng = np.random.default_rng([seed, 1])
+            blocks = null_split(cohort, genes, sizes, seed)
+            changed = rng.choice(eligible, 4, replace=False)
+            columns = [genes.index(gene) for name in changed for gene in own[name]]
+            blocks[1][:, columns] = rng.permuted(blocks[1][:, columns], axis=0)
+            table = scan_dataset(dataset_of(blocks, genes), sets)
+            true = table.gene_set.isin(changed)
+            found = table[["q_value", "competitive_q_value"]] <= LEVEL
+            false_share = found[~true].sum() / found.sum().clip(lower=1)
+            scores.append(pd.concat({"fdr": false_share, "power": found[true].mean()}))
+        means = {" ".join(key): mean for key, mean in pd.DataFrame(scores).mean().items()}
+        yield {"cohort": cohort, "sizes": sizes, **means}
 
 
 def ranking(_: int) -> Rows:
