@@ -14,7 +14,6 @@ dependencies:
   - numba=0.68.0
   - numpy=2.4.6
   - pandas=3.0.6
-  - pillow=12.3.0
   - psutil=7.2.2
   - pyarrow-core=25.0.0
   - python-isal=1.8.0

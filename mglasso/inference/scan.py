@@ -156,13 +156,13 @@ def _squared_differences(cohort: Cohort, columns: np.ndarray) -> np.ndarray:
     scores = [group.scores[columns].astype(np.float32) for group in cohort.groups]
     correlations = [table @ table.T for table in scores]
     total = np.zeros_like(correlations[0])
-    for a, b in cohort.contrasts:
+    for (a, b), weight in zip(cohort.contrasts, cohort.contrast_weights.tolist(), strict=True):
         difference = correlations[a] - correlations[b]
         constant = ~(scores[a].any(axis=1) & scores[b].any(axis=1))
         difference[constant] = difference[:, constant] = 0
-        total += difference**2
+        total += weight * difference**2
     np.fill_diagonal(total, 0)
-    return total / len(cohort.contrasts)
+    return total
 
 
 def _against_random_sets(

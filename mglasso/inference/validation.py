@@ -152,6 +152,7 @@ def _with_groups(second: Dataset, wanted: list[str], names: Mapping[str, str] | 
         group_index=group_index[rows],
         subjects=second.subjects and [second.subjects[row] for row in rows],
         leverage=second.leverages[rows],
+        gaps=None if second.gaps is None else second.gaps[rows],
     )
 
 

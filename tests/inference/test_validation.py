@@ -87,6 +87,8 @@ def test_order_letter_case_ids_and_extras_change_nothing(validate):
         aliases={f"ENSG{i:011}": [gene] for i, gene in enumerate(GENES)},
         groups=other.groups[::-1],
         group_index=2 - other.group_index,
+        gaps=np.zeros((900, P + 1), bool),
+        leverage=np.zeros(900),
     )
     for table in ("edges", "pairs", "nodes", "summary"):
         assert_frame_equal(getattr(validate(other), table), getattr(validate(SECOND), table))
