@@ -52,6 +52,11 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        for name in ("nodes", "pairs", "contrasts"):  # empty for two groups, or in format 1
+            if (table := getattr(self, name)) is not None and table.empty:
+                object.__setattr__(self, name, None)
+
     @property
     def frequencies(self) -> np.ndarray | None:
         """Each edge's selection frequency, unless no subsample left a sample out."""

@@ -80,7 +80,7 @@ def _links(network: Network, findings: Findings) -> dict[str, Any]:
 
     keys = np.ravel_multi_index(network.pairs, (p, p))
     edge_count = len(keys)
-    if findings.pairs is not None and len(findings.pairs):
+    if findings.pairs is not None:
         keys = pd.unique(np.concatenate([keys, *map(keys_of, _differing(findings.pairs))]))
 
     def align(table: pd.DataFrame | None) -> pd.DataFrame | None:
@@ -135,7 +135,7 @@ def _differing(pairs: pd.DataFrame) -> list[pd.DataFrame]:
 
 def _contrasts(network: Network, findings: Findings, level: str, align: Align) -> list[Any] | None:
     """The q-values at one level, for each two groups."""
-    if findings.contrasts is None or findings.contrasts.empty:
+    if findings.contrasts is None:
         return None
     rows = findings.contrasts[findings.contrasts["level"] == level]
     parts = {key: part for key, part in rows.groupby(["group_a", "group_b"])}  # noqa: C416

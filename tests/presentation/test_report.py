@@ -102,8 +102,10 @@ def test_the_first_screen_holds_the_finding_and_links_to_it(study_page):
 
 def test_a_pair_shows_its_correlation_apart_from_its_direct_link(study, study_page):
     dataset, _, findings = study
+    study_page.fill("#search", "nothing")
     study_page.click("#top >> text=a – c")
-    direct, ordinary = study_page.inner_text("#details").split("Ordinary correlation")
+    assert study_page.inner_text("#status") == ""
+    ordinary, direct = study_page.inner_text("#details").split("Direct link")  # what differs first
     assert "Not shown to differ" in direct and "Differs" in ordinary and "Confirmed" in ordinary
     truth = np.corrcoef(dataset.values[:150, [0, 2]].T)[0, 1]
     assert float(re.search(r"X\t(\S+)", ordinary)[1]) == pytest.approx(truth, abs=0.02)
@@ -230,6 +232,12 @@ def test_edges_are_called_conditional_only_if_they_are(open_report, marginal):
     page = open_report(replace(NETWORK, settings=NETWORK.settings | {"nearly_marginal": marginal}))
     assert ("accounted for" in page.inner_text("#meaning")) != marginal
     assert "not tested" in page.inner_text("#verdict")
+
+
+def test_results_that_tested_only_the_edges_still_get_a_page(open_report):
+    nodes = pd.DataFrame(columns=["variable", "module", "p_value", "q_value"])
+    page = open_report(NETWORK, replace(FINDINGS, nodes=nodes, pairs=pd.DataFrame()))
+    assert page.locator("#top h3").all_inner_texts() == ["1 direct link differs"]
 
 
 def test_an_empty_network_is_explained(open_report):

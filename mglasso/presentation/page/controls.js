@@ -61,6 +61,7 @@ function selectVariables(found, query) {
 }
 
 function selectLink(link) {
+  if (state.found?.size === 0) clear(); // a search that found nothing has nothing to keep
   state.link = link;
   return refresh();
 }

@@ -29,22 +29,29 @@ const details = (() => {
     const eachGroup = (estimate) => groups.map((group, l) => `${decimal(estimate?.[l][link])} in ${group}`).join(", ");
     const has = ({ estimate }) => estimate?.some((values) => values[link] != null);
     const [source, target] = endsOf(link).map(variableAnchor);
-    const parts = [html("h3", {}, source, " – ", target)];
-    if (isEdge(link)) {
-      parts.push(heading("Partial correlation in the fitted network"), byGroup((l) => decimal(links.partial[l][link])));
-      if (links.frequency) parts.push(note(`Found again in ${percent(links.frequency[link])} of the subsamples.`));
-      if (links.known?.[link]) parts.push(note("This is a known interaction."));
-      parts.push(...inSecondCohort(links.second, link, (estimate) => `a direct link of ${eachGroup(estimate)}`));
-    } else parts.push(note("This pair is not an edge of the network."));
-    if (has(direct) || differs(direct.test, link)) {
-      parts.push(heading(`Direct link${isEdge(link) ? ", with its 95% interval" : ""}`), byGroup((l) => directLink(l, link)));
-      parts.push(...tested(direct.test, link, direct.estimate));
-    }
-    if (has(correlation)) {
-      parts.push(heading("Ordinary correlation"), byGroup((l) => decimal(correlation.estimate[l][link])));
-      parts.push(...tested(correlation.test, link, correlation.estimate), ...inSecondCohort(correlation.second, link, eachGroup));
-    }
-    return parts;
+    const fitted = !isEdge(link) ? [] : [
+      heading("Partial correlation in the fitted network"),
+      byGroup((l) => decimal(links.partial[l][link])),
+      links.frequency ? note(`Found again in ${percent(links.frequency[link])} of the subsamples.`) : "",
+      links.known?.[link] ? note("This is a known interaction.") : "",
+      ...inSecondCohort(links.second, link, (estimate) => `a direct link of ${eachGroup(estimate)}`),
+    ];
+    const conditional = !has(direct) ? [] : [
+      heading(`Direct link${isEdge(link) ? ", with its 95% interval" : ""}`),
+      byGroup((l) => directLink(l, link)),
+      ...tested(direct.test, link, direct.estimate),
+    ];
+    const ordinary = !has(correlation) ? [] : [
+      heading("Ordinary correlation"),
+      byGroup((l) => decimal(correlation.estimate[l][link])),
+      ...tested(correlation.test, link, correlation.estimate),
+      ...inSecondCohort(correlation.second, link, eachGroup),
+    ];
+    // What differs comes first, since the panel may not have room for all three.
+    const parts = [[fitted], [conditional, direct.test], [ordinary, correlation.test]];
+    parts.sort(([, a], [, b]) => differs(b, link) - differs(a, link));
+    const remark = isEdge(link) ? "" : note("This pair is not an edge of the network.");
+    return [html("h3", {}, source, " – ", target), remark, ...parts.flatMap(([part]) => part)];
   }
 
   function listOf(title, rows, line) {
