@@ -41,7 +41,8 @@ class Anderson:
         self._align(i * p + j, result.shape[1])
         shares = self._combine(result.ravel())
         slot = self._count % _DEPTH
-        _combine_covariances(w, 1 / self._scale, self._last_w, self._w_steps, slot, shares)
+        scales = np.array([self._scale, 1 / self._scale])
+        combine_covariances(w, scales, self._last_w, self._w_steps, slot, shares)
         start = self._history[0]
         new, diagonal = start[:, : len(i)] / units, start[:, len(i) : len(i) + p] / squares
         # No entry is carried across a kink at zero, nor a diagonal out of its domain.
@@ -77,29 +78,33 @@ class Anderson:
 
 
 @kernel
-def _combine_covariances(
+def combine_covariances(
     w: np.ndarray,
-    shrink: np.ndarray,
+    scales: np.ndarray,
     last: np.ndarray,
     steps: np.ndarray,
     slot: int,
     shares: np.ndarray,
 ) -> None:
     """Record W's last step, as correlations, and take back a share of each step."""
-    p = len(shrink)
+    p, scale, shrink = w.shape[1], scales[0], scales[1]
     for l in range(len(w)):
         matrix = w[l]
         for i in range(p):
             begin = i * (i + 1) // 2
-            before, step = last[l, begin:], steps[slot, l, begin:]
+            row, before, step = matrix[i], last[l, begin:], steps[slot, l, begin:]
+            unit = shrink[i]
             for j in range(i + 1):
-                step[j] = (matrix[i, j] - before[j]) * shrink[j] * shrink[i]
-                before[j] = matrix[i, j]
+                step[j] = (row[j] - before[j]) * shrink[j] * unit
+                before[j] = row[j]
             for back in range(len(shares)):
-                share, step = shares[back] / shrink[i], steps[back, l, begin:]
-                for j in range(i + 1):
-                    matrix[i, j] -= share * step[j] / shrink[j]
+                share, step = shares[back] * scale[i], steps[back, l, begin:]
+                for j in range(i + 1 if share else 0):
+                    row[j] -= share * step[j] * scale[j]
         for tile in range(0, p, 32):
-            for j in range(min(tile + 32, p)):
-                for i in range(max(tile, j + 1), min(tile + 32, p)):
-                    matrix[j, i] = matrix[i, j]
+            end = min(tile + 32, p)
+            for j in range(end):
+                first = max(tile, j + 1)
+                above, below = matrix[j, first:end], matrix[first:end]
+                for i in range(len(above)):
+                    above[i] = below[i, j]

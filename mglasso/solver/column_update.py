@@ -18,10 +18,9 @@ from mglasso.solver.linalg import combine_rows, solve_semidefinite, without_unde
 from mglasso.solver.objective import Objective, row_of
 from mglasso.solver.penalties import Penalty
 
-_ROUNDS = 4  # regressions in one update, each with more neighbours than the last
 _NEWCOMERS = 8  # the neighbours may double in a round, or grow by this many
 _MAX_PASSES = 50  # of coordinate descent in one regression
-_NEWTON_PERIOD = 3  # passes, and more with many neighbours, where a Newton step costs more
+_NEWTON_PERIOD = 3  # passes
 
 
 class Columns(NamedTuple):
@@ -32,7 +31,16 @@ class Columns(NamedTuple):
     values: np.ndarray  # (p, L, room)
     diagonal: np.ndarray  # (p, L)
     moves: np.ndarray  # (p,), the largest standardised change in the last update
-    busy: np.ndarray  # (p,), whether another thread may be writing it
+
+
+class Sweep(NamedTuple):
+    """How to update the columns."""
+
+    rounds: int  # regressions in one update, each on more neighbours. With one, these are fixed
+    tile: int  # how many columns of W are written together
+    relaxation: float  # the share of its change by which a row of W overshoots
+    damping: float  # of the proximal terms
+    tol: float  # of each regression
 
 
 class Workspace(NamedTuple):
@@ -42,8 +50,9 @@ class Workspace(NamedTuple):
     by_group: np.ndarray  # (3, L, d), with the rows that are named below
     by_neighbour: np.ndarray  # (4, d), likewise
     order: np.ndarray  # (d,)
-    vectors: np.ndarray  # five of length L
-    gradients: np.ndarray  # (L + 1, p), and last their KKT violations
+    vectors: np.ndarray  # four of length L
+    row: np.ndarray  # the new row of W, (L, p)
+    gradients: np.ndarray  # along it, (L + 1, p), and last their KKT violations
 
     @classmethod
     def of(cls, columns: Columns) -> "Workspace":
@@ -53,7 +62,8 @@ class Workspace(NamedTuple):
             np.empty((3, groups, room)),
             np.empty((4, room)),
             np.empty(room, np.uint32),
-            np.empty((5, groups)),
+            np.empty((4, groups)),
+            np.empty((groups, p)),
             np.empty((groups + 1, p)),
         )
 
@@ -69,29 +79,25 @@ def update_columns(
     columns: Columns,
     space: Workspace,
     variables: np.ndarray,
-    rows: np.ndarray,
-    tile: int,
-    relaxation: float,
-    tol: float,
+    sweep: Sweep,
 ) -> bool:
-    """Update each of `variables` in turn. Return whether a column ran out of room.
-
-    W is written in tiles of so many variables. With no tile it is only read, so that threads can
-    work side by side, and `rows` gets the new rows for `store_rows`.
-    """
+    """Update each of `variables` in turn. Return whether a column ran out of room."""
+    rounds, tile, relaxation, damping, tol = sweep
     covariances, weights, scale, allowed, pair_weights, penalty = objective
     groups, g, violations = len(w), space.gradients[:-1], space.gradients[-1]
     room, crowded = len(space.order), False
     for position in range(len(variables)):
-        j, row = np.int64(variables[position]), rows[0 if tile else position]
+        j, row = np.int64(variables[position]), space.row
         near, values, own = columns.neighbours[j], columns.values[j], columns.diagonal[j]
         by, d, moved = pair_weights[row_of(pair_weights, j)], columns.degree[j], 0.0
-        for rounds_left in range(_ROUNDS - 1, -1, -1):
+        for rounds_left in range(rounds - 1, -1, -1):
             _load(covariances, w, j, near, d, values, own, space, variables, position, tile)
-            _load_penalty(penalty, weights, scale, by, columns, j, d, space)
+            _load_penalty(penalty, weights, scale, by, columns, j, d, space, damping)
             moved = max(moved, _regress(objective, j, d, values, own, space, tol))
-            d = _drop_zeros(near, values, d)
+            d = _drop_zeros(near, values, d) if rounds > 1 else d
             _predict(w, j, near, d, values, own, space.by_neighbour[_SPARE], row)
+            if rounds == 1:
+                break
             for l in range(groups):
                 weight = weights[l]
                 for k in range(len(scale)):
@@ -106,8 +112,7 @@ def update_columns(
                 break
             d += count
         columns.degree[j], columns.moves[j] = d, moved
-        if tile:
-            _store(w, variables, position, tile, row, relaxation)
+        _store(w, variables, position, tile, row, relaxation)
     return crowded
 
 
@@ -118,15 +123,13 @@ def refit_columns(
     columns: Columns,
     space: Workspace,
     variables: np.ndarray,
-    rows: np.ndarray,
-    tile: int,
-    relaxation: float,
-    tol: float,
+    sweep: Sweep,
 ) -> bool:
     """The same with no penalty, where the neighbours are fixed and least squares gives β."""
     covariances, scale, by_group = objective.covariances, objective.scale, space.by_group
+    tile, relaxation = sweep.tile, sweep.relaxation
     for position in range(len(variables)):
-        j, row = np.int64(variables[position]), rows[0 if tile else position]
+        j, row = np.int64(variables[position]), space.row
         near, values, own = columns.neighbours[j], columns.values[j], columns.diagonal[j]
         d, moved = columns.degree[j], 0.0
         _load(covariances, w, j, near, d, values, own, space, variables, position, tile)
@@ -142,15 +145,37 @@ def refit_columns(
                 values[l, k] *= own[l]
         columns.moves[j] = moved / scale[j]
         _predict(w, j, near, d, values, own, space.by_neighbour[_SPARE], row)
-        if tile:
-            _store(w, variables, position, tile, row, relaxation)
+        _store(w, variables, position, tile, row, relaxation)
     return False
 
 
 @kernel
-def store_rows(w: np.ndarray, variables: np.ndarray, rows: np.ndarray, relaxation: float) -> None:
-    for position in range(len(variables)):
-        _store(w, variables, position, len(variables), rows[position], relaxation)
+def fill_columns(pairs: np.ndarray, values: np.ndarray, columns: Columns) -> None:
+    for e in range(len(pairs)):
+        for side in range(2):
+            i, j = pairs[e, side], pairs[e, 1 - side]
+            k = columns.degree[i]
+            for l in range(values.shape[1]):
+                if i == j:
+                    columns.diagonal[i, l] = values[e, l]
+                else:
+                    columns.neighbours[i, k], columns.values[i, l, k] = j, values[e, l]
+            columns.degree[i] += i != j
+
+
+@kernel
+def list_entries(columns: Columns, pairs: np.ndarray, values: np.ndarray) -> int:
+    """Each edge is taken from its later end, which is the fresher one."""
+    e = 0
+    for i in range(len(columns.degree)):
+        for k in range(-1, columns.degree[i]):
+            j = i if k < 0 else np.int64(columns.neighbours[i, k])
+            if j <= i:
+                pairs[e, 0], pairs[e, 1] = i, j
+                for l in range(values.shape[1]):
+                    values[e, l] = columns.diagonal[i, l] if k < 0 else columns.values[i, l, k]
+                e += 1
+    return e
 
 
 @inner
@@ -202,7 +227,7 @@ def _load(
 ) -> None:
     """Bring the neighbours' rows of W up to date, and gather G, s and the residual."""
     gram, by_group = space.gram, space.by_group
-    waiting = variables[position - position % max(tile, 1) : position]
+    waiting = variables[position - position % tile : position]
     for l in range(len(w)):
         matrix, unexplained = w[l], 1 / own[l]
         for k in range(d):
@@ -227,6 +252,7 @@ def _load_penalty(
     j: int,
     d: int,
     space: Workspace,
+    damping: float,
 ) -> None:
     """Gather each neighbour's weight, and set its proximal term.
 
@@ -242,10 +268,8 @@ def _load_penalty(
         by_neighbour[_WEIGHT, k], by_neighbour[_SCALE, k] = pair_weights[end], scale[end] / scale[j]
         for l in range(len(g)):
             g[l] = weights[l] * by_group[_RESIDUAL, l, k]
-        by_neighbour[_PROXIMAL, k] = penalties.concavity(penalty, g) / len(g)
-        if columns.busy[end]:  # this end's value must do
-            end, place = j, k
-        elif by_neighbour[_PROXIMAL, k] > 0:
+        by_neighbour[_PROXIMAL, k] = damping * penalties.concavity(penalty, g) / len(g)
+        if by_neighbour[_PROXIMAL, k] > 0:
             for m in range(degree[end]):
                 place = max(place, m if neighbours[end, m] == j else -1)
         for l in range(len(g)):
@@ -269,20 +293,18 @@ def _regress(
     inflation = 0.0
     for l in range(groups):
         inflation += own[l] * covariances[l, j, j] / groups
-    largest, period = 0.0, _NEWTON_PERIOD + d // 24
+    largest = 0.0
     for done in range(1, _MAX_PASSES + 1):
         moved = _descend(penalty, weights, d, values, own, space, j * _MAX_PASSES + done)
         last = moved * inflation * inflation <= tol or done == _MAX_PASSES
         if last or coupled:
-            change = _update_diagonal(penalty, weights, covariances, j, d, values, own, space, last)
+            change = _update_diagonal(penalty, weights, covariances, j, d, values, own, space)
             moved = max(moved, change)
         largest = max(largest, moved)
         if last:
             break
-        if done % period == 0:
-            size = groups if coupled and done // period % 2 else 1
-            for first in range(0, groups, size):
-                _newton_step(penalty, weights, first, first + size, d, values, own, space)
+        if done % _NEWTON_PERIOD == 0:
+            _newton_step(penalty, weights, d, values, own, space)
     return largest
 
 
@@ -300,7 +322,7 @@ def _descend(
 
     The order is shuffled, since on correlated variables a fixed one takes many times more passes.
     """
-    gram, by_group, by_neighbour, order, vectors, _ = space
+    gram, by_group, by_neighbour, order, vectors, _, _ = space
     a, b, x, unexplained = vectors[0], vectors[1], vectors[2], vectors[3]
     residual, moved = by_group[_RESIDUAL], 0.0
     for position in range(1, d):
@@ -337,17 +359,15 @@ def _update_diagonal(
     values: np.ndarray,
     own: np.ndarray,
     space: Workspace,
-    settled: bool,
 ) -> float:
-    """Update the Ω_l,jj, first all by one factor and then each alone. Return the largest change.
+    """Update the Ω_l,jj, and return the largest relative change.
 
-    When one moves alone, the likelihood would have its column of Ω follow, and the penalty would
-    hold the column still. `held` is the penalty's share in that, from 0 to 1.
+    When one moves, the likelihood would have its column of Ω follow, and the penalty would hold
+    the column still. `held` is the penalty's share in that, from 0 to 1.
     """
     by_group, by_neighbour, vectors = space.by_group, space.by_neighbour, space.vectors
-    a, b, x, explained, held = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
+    a, b, x, held = vectors[0], vectors[1], vectors[2], vectors[3]
     target, residual, groups = by_group[_TARGET], by_group[_RESIDUAL], len(own)
-    total = 0.0
     for l in range(groups):
         held[l] = 0.0
     for k in range(d if penalties.couples_groups(penalty) else 0):
@@ -356,33 +376,25 @@ def _update_diagonal(
             x[l] = values[l, k]
         for l in range(groups):
             if x[l]:
-                proximal = by_neighbour[_PROXIMAL, k]
-                held[l] += (penalties.stiffness(here, x, l) + proximal) * x[l] * x[l]
-                total += 2 * proximal * x[l] * x[l]
-    size = total
+                stiffness = penalties.stiffness(here, x, l) + by_neighbour[_PROXIMAL, k]
+                held[l] += stiffness * x[l] * x[l]
     for l in range(groups):
-        fitted = 0.0
+        x[l], explained = own[l], 0.0
         for k in range(d):
-            fitted += values[l, k] * (residual[l, k] - target[l, k])
-        explained[l] = fitted / own[l]
+            explained += values[l, k] * (residual[l, k] - target[l, k]) / own[l]
         if held[l]:
-            held[l] = 1 / (1 + weights[l] * fitted / held[l])
-        size += weights[l] * (own[l] * covariances[l, j, j] - fitted)
-        total += weights[l]
-    factor = 1 / max(size / total, 0.3) if settled else 1.0
-    for l in range(groups):
-        x[l] = own[l] = own[l] * factor
-        left = covariances[l, j, j] - explained[l]
-        a[l] = weights[l] * (max(left, 1 / x[l]) + 2 * held[l] * explained[l]) / x[l]
+            held[l] = 1 / (1 + weights[l] * own[l] * explained / held[l])
+        left = covariances[l, j, j] - explained
+        a[l] = weights[l] * (max(left, 1 / x[l]) + 2 * held[l] * explained) / x[l]
         b[l] = a[l] * x[l] - weights[l] * (left - 1 / x[l])
     penalties.step(penalties.on_diagonal(penalty), a, b, x)
-    moved = abs(factor - 1)
+    moved = 0.0
     for l in range(groups):
         ratio = own[l] / max(x[l], 0.1 * own[l])
         own[l] /= ratio
         moved = max(moved, abs(ratio - 1))
         growth = 1 + held[l] * (ratio - 1)  # of β
-        scaling = factor if held[l] == 1 else factor * growth / ratio  # ties stay exact
+        scaling = 1.0 if held[l] == 1 else growth / ratio  # ties stay exact
         for k in range(d):
             values[l, k] *= scaling
             residual[l, k] = target[l, k] - growth * (target[l, k] - residual[l, k])
@@ -393,8 +405,6 @@ def _update_diagonal(
 def _newton_step(
     penalty: Penalty,
     weights: np.ndarray,
-    first: int,
-    end: int,
     d: int,
     values: np.ndarray,
     own: np.ndarray,
@@ -402,36 +412,29 @@ def _newton_step(
 ) -> None:
     """An active-set Newton step, for neighbours so correlated that coordinate descent crawls.
 
-    It scales each entry by its own 1 + t, in groups `first` to `end` − 1, and stops where the first
-    reaches zero. Over all groups the penalty is linear in t, so one linear system gives the best.
+    It scales each entry by its own 1 + t in all groups, and stops where the first reaches zero.
+    Every penalty is linear in t, so one linear system gives the best.
     """
-    gram, by_group, by_neighbour, _, vectors, _ = space
-    system, t, x, residual = gram[-1], by_neighbour[_SPARE], vectors[0], by_group[_RESIDUAL]
-    alone = end - first < len(x)
+    gram, by_group, by_neighbour = space.gram, space.by_group, space.by_neighbour
+    system, t, x, residual = gram[-1], by_neighbour[_SPARE], space.vectors[0], by_group[_RESIDUAL]
     for k in range(d):
-        here = penalties.on_pair(penalty, by_neighbour[_WEIGHT, k])
         for l in range(len(x)):
             x[l] = values[l, k]
-        t[k] = 0.0 if alone else -penalties.radial_slope(here, x)
+        t[k] = -penalties.radial_slope(penalties.on_pair(penalty, by_neighbour[_WEIGHT, k]), x)
         for m in range(k + 1):
             system[k, m] = 0.0
-        for l in range(first, end):
-            if x[l]:
-                stiffness = by_neighbour[_PROXIMAL, k]
-                slope = weights[l] * residual[l, k] + stiffness * (x[l] - by_group[_CENTRE, l, k])
-                if alone:
-                    slope += penalties.gradient(here, x, l)
-                    stiffness += penalties.stiffness(here, x, l)
-                t[k] -= slope * x[l]
-                system[k, k] += stiffness * x[l] * x[l]
-                weight = weights[l] * x[l] / own[l]
-                for m in range(k + 1):
-                    system[k, m] += weight * gram[l, k, m] * values[l, m]
+        for l in range(len(x)):
+            proximal, weight = by_neighbour[_PROXIMAL, k], weights[l] * x[l] / own[l]
+            slope = weights[l] * residual[l, k] + proximal * (x[l] - by_group[_CENTRE, l, k])
+            t[k] -= slope * x[l]
+            system[k, k] += proximal * x[l] * x[l]
+            for m in range(k + 1):
+                system[k, m] += weight * gram[l, k, m] * values[l, m]
     solve_semidefinite(system, t, d)
     lowest = -1.0
     for k in range(d):
         lowest = min(lowest, t[k])
-    for l in range(first, end):
+    for l in range(len(x)):
         for k in range(d):
             change = values[l, k] * (-1.0 if t[k] == lowest else t[k] / -lowest)
             values[l, k] += change

@@ -5,21 +5,18 @@ sweep costs about as much as one product with Newton's Hessian and needs no fact
 promises neither descent nor definiteness, so its result is only a proposal.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from mglasso.solver.anderson import Anderson
 from mglasso.solver.column_update import (
     Columns,
+    Sweep,
     Workspace,
+    fill_columns,
+    list_entries,
     refit_columns,
-    store_rows,
     update_columns,
 )
-from mglasso.solver.compilation import kernel
 from mglasso.solver.objective import (
     Entries,
     Objective,
@@ -29,28 +26,36 @@ from mglasso.solver.objective import (
     widen,
 )
 
-_PATIENCE = 30  # sweeps in which the largest move must halve
+_PATIENCE = 30  # sweeps in which the largest or the median move must halve
 _DIVERGED = 100  # a move in a standardised coefficient
-_SLOW = 0.25  # one sweep's largest move over the last one's
-_RELAXATION = 0.25  # the share of its change by which a row of W overshoots, once sweeps are slow
+_SLOW = 0.55  # one sweep's move over the last one's
+_LOCAL = 100  # the largest move over the median one, when only a few variables lag
+_ROUNDS = 4
+_RELAXATION = 0.25
+_DAMPING_STEP, _MOST_DAMPING = 1.3, 3.0
+_SPARSE_SUPPORT = 16  # neighbours on average. So few are all regressed on, which spares the search
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
-_BATCH = 32  # variables that are regressed side by side, in a problem that is worth threads
-_WORTH_THREADS = 40  # neighbours on average. With fewer, handing over costs what it gains
 
 
 class CoordinateDescent:
     """Each variable's column of Ω, and the working covariance W that the columns imply."""
 
     def __init__(self, objective: Objective, start: Point | None) -> None:
-        self._objective, self._moves, self._relaxation = objective, [0.3], 0.0
+        self._objective = objective
+        self._moves, self._medians = [0.3], [0.3]  # the largest and median move of each sweep
         pairs, values = (start.pairs, start.values) if start else empty_graph(objective)
-        self._kernel = update_columns
-        if not any(objective.penalty):
-            self._kernel, (pairs, values) = refit_columns, _fill_support(objective, pairs, values)
-        self._columns = _to_columns(pairs, values, len(objective.scale))
-        self._spaces = [Workspace.of(self._columns)]
+        p, allowed, penalised = len(objective.scale), objective.allowed, any(objective.penalty)
+        self._kernel = update_columns if penalised else refit_columns
+        self._rounds, self._damping = _ROUNDS, 1.0
+        if not penalised or (
+            len(allowed) == p and np.count_nonzero(allowed) <= _SPARSE_SUPPORT * p
+        ):
+            self._rounds = 1
+            pairs, values = widen(pairs, values, np.broadcast_to(allowed, (p, p)).copy())
+        self._columns = _to_columns(pairs, values, p)
+        self._space = Workspace.of(self._columns)
         self._w = _feasible_covariance(objective, start)
-        self._everyone = np.arange(len(objective.scale), dtype=np.uint32)
+        self._everyone = np.arange(p, dtype=np.uint32)
         self._anderson: Anderson | None = None
 
     @property
@@ -65,82 +70,63 @@ class CoordinateDescent:
         """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
         moves = self._moves
         while self.sweeps < max_sweeps:
-            if self.sweeps > 1 and (self._anderson or moves[-1] > _SLOW * moves[-2]):
-                self._accelerate()
+            if self.sweeps > 1:
+                self._accelerate(tol)
             moves.append(self._sweep(self._everyone))
+            linked = np.sort(self._columns.moves[self._columns.degree > 0])
+            self._medians.append(linked[len(linked) // 2] if len(linked) else 0.0)
             if moves[-1] <= tol:
                 return True
-            earlier = min(moves[1:-_PATIENCE], default=np.inf)
-            if not (moves[-1] < _DIVERGED and min(moves[-_PATIENCE:]) < earlier / 2):
+            if not moves[-1] < _DIVERGED or (_has_stalled(moves) and _has_stalled(self._medians)):
                 break
         return False
 
     def entries(self) -> Entries:
         size = len(self._everyone) + self._columns.degree.sum()
         pairs, values = np.empty((size, 2), np.uint32), np.empty((size, len(self._w)))
-        size = _list_entries(self._columns, pairs, values)
+        size = list_entries(self._columns, pairs, values)
         return pairs[:size], values[:size]
 
-    def _accelerate(self) -> None:
-        self._anderson = self._anderson or Anderson(self._objective.scale, len(self._w))
-        self._anderson.extrapolate(self._columns, self._w)
-        self._relaxation = _RELAXATION
+    def _accelerate(self, tol: float) -> None:
+        """Slow progress is down to a few variables, or else to modes that all of them share."""
+        moves, medians = self._moves, self._medians
+        # Where the penalty is concave, a few variables can circle, and Anderson can seek a saddle.
+        astray = moves[-1] > moves[-2] and self.sweeps > 4 and not self._objective.penalty.convex
+        if astray:
+            self._damping = min(self._damping * _DAMPING_STEP, _MOST_DAMPING)
+        is_local = moves[-1] > max(_SLOW * moves[-2], _LOCAL * medians[-1])
+        if (is_local and self._revisit(tol)) or astray:
+            self._anderson = None
+        elif self._anderson or (self.sweeps > 3 and medians[-1] > _SLOW * medians[-2]):
+            self._anderson = self._anderson or Anderson(self._objective.scale, len(self._w))
+            self._anderson.extrapolate(self._columns, self._w)
+
+    def _revisit(self, tol: float) -> bool:
+        """Update only the variables that lag, if they are few, for up to four sweeps' cost."""
+        bar, cost = self.last_move / 20, self._columns.degree + 8
+        lagging = self._everyone[self._columns.moves > bar]
+        share = cost[lagging].sum() / cost.sum()
+        for _ in range(int(4 / share) if share < 0.5 else 0):
+            if self._sweep(lagging) <= max(bar, tol):
+                break
+        return share < 0.5
 
     def _sweep(self, variables: np.ndarray) -> float:
-        groups, p, _ = self._w.shape
-        tol = _INEXACTNESS * min(self._moves)
-        if len(variables) >= 16 * _BATCH and self._columns.degree.mean() >= _WORTH_THREADS:
-            crowded = self._sweep_in_batches(variables, tol)
-        else:
-            state = self._objective, self._w, self._columns, self._spaces[0]
-            rows, tile = np.empty((1, groups, p)), 16 if p > 400 else 1
-            crowded = self._kernel(*state, variables, rows, tile, self._relaxation, tol)
-        if crowded:
+        state = self._objective, self._w, self._columns, self._space
+        tile, relaxation = 16 if len(self._everyone) > 400 else 1, _RELAXATION * (self.sweeps > 1)
+        sweep = Sweep(
+            self._rounds, tile, relaxation, self._damping, _INEXACTNESS * min(self._moves)
+        )
+        if self._kernel(*state, variables, sweep):
             self._make_room()
         return self._columns.moves[variables].max()
-
-    def _sweep_in_batches(self, variables: np.ndarray, tol: float) -> bool:
-        """The variables of a batch do not see each other's news, so they are drawn at random.
-
-        The batches are the same for any number of threads, and so is the result.
-        """
-        groups, p, _ = self._w.shape
-        threads = min(_thread_count(), _BATCH)
-        self._spaces += [Workspace.of(self._columns) for _ in range(len(self._spaces), threads)]
-        rows, share, crowded = np.empty((_BATCH, groups, p)), -(-_BATCH // threads), []
-
-        def update_share(batch: np.ndarray, thread: int) -> bool:
-            state = self._objective, self._w, self._columns, self._spaces[thread]
-            part = slice(thread * share, (thread + 1) * share)
-            return self._kernel(*state, batch[part], rows[part], 0, 0.0, tol)
-
-        shuffled = np.random.default_rng(0).permutation(variables)
-        with ThreadPoolExecutor(threads) as pool:
-            spread = pool.map if threads > 1 else map
-            for first in range(0, len(variables), _BATCH):
-                batch = shuffled[first : first + _BATCH]
-                self._columns.busy[batch] = True
-                crowded += spread(partial(update_share, batch), range(threads))
-                self._columns.busy[batch] = False
-                store_rows(self._w, batch, rows, self._relaxation)
-        return any(crowded)
 
     def _make_room(self) -> None:
         _, neighbours, values, *_ = self._columns
         more = len(neighbours) - neighbours.shape[1]
         neighbours, values = (np.concatenate([a, a[..., :more]], -1) for a in (neighbours, values))
         self._columns = self._columns._replace(neighbours=neighbours, values=values)
-        self._spaces = [Workspace.of(self._columns)]
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _thread_count() -> int:
-    """As many as the BLAS may use, so that OMP_NUM_THREADS and threadpoolctl govern both."""
-    return max((library["num_threads"] for library in _blas().info()), default=1)
+        self._space = Workspace.of(self._columns)
 
 
 def _feasible_covariance(objective: Objective, start: Point | None) -> np.ndarray:
@@ -159,9 +145,8 @@ def _feasible_covariance(objective: Objective, start: Point | None) -> np.ndarra
     return w
 
 
-def _fill_support(objective: Objective, pairs: np.ndarray, values: np.ndarray) -> Entries:
-    p = len(objective.scale)
-    return widen(pairs, values, np.broadcast_to(objective.allowed, (p, p)).copy())
+def _has_stalled(moves: list[float]) -> bool:
+    return min(moves[-_PATIENCE:]) >= min(moves[1:-_PATIENCE], default=np.inf) / 2
 
 
 def _to_columns(pairs: np.ndarray, values: np.ndarray, p: int) -> Columns:
@@ -172,36 +157,6 @@ def _to_columns(pairs: np.ndarray, values: np.ndarray, p: int) -> Columns:
         np.empty((p, groups, room)),
         np.empty((p, groups)),
         np.empty(p),
-        np.zeros(p, bool),
     )
-    _fill_columns(pairs, values, columns)
+    fill_columns(pairs, values, columns)
     return columns
-
-
-@kernel
-def _fill_columns(pairs: np.ndarray, values: np.ndarray, columns: Columns) -> None:
-    for e in range(len(pairs)):
-        for side in range(2):
-            i, j = pairs[e, side], pairs[e, 1 - side]
-            k = columns.degree[i]
-            for l in range(values.shape[1]):
-                if i == j:
-                    columns.diagonal[i, l] = values[e, l]
-                else:
-                    columns.neighbours[i, k], columns.values[i, l, k] = j, values[e, l]
-            columns.degree[i] += i != j
-
-
-@kernel
-def _list_entries(columns: Columns, pairs: np.ndarray, values: np.ndarray) -> int:
-    """Each edge is taken from its later end, which as a rule is the fresher one."""
-    e = 0
-    for i in range(len(columns.degree)):
-        for k in range(-1, columns.degree[i]):
-            j = i if k < 0 else np.int64(columns.neighbours[i, k])
-            if j <= i:
-                pairs[e, 0], pairs[e, 1] = i, j
-                for l in range(values.shape[1]):
-                    values[e, l] = columns.diagonal[i, l] if k < 0 else columns.values[i, l, k]
-                e += 1
-    return e

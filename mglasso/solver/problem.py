@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mglasso.errors import InputError
 from mglasso.solver import validation
-from mglasso.solver.column_update import store_rows
+from mglasso.solver.anderson import combine_covariances
 from mglasso.solver.coordinate_descent import CoordinateDescent
 from mglasso.solver.newton import newton
 from mglasso.solver.objective import (
@@ -79,7 +79,8 @@ def compile_kernels(penalties: Iterable[Penalty] = (Multiplicative(0.1, 0.1), UN
     for penalty in penalties:
         problem.solve(penalty)
         problem.solve(penalty, max_iter=2)  # too few sweeps, so that Newton's method runs too
-    store_rows(np.eye(1)[None], np.zeros(1, np.uint32), np.eye(1)[None], 0.0)  # for large fits
+    history = np.zeros((1, 1)), np.zeros((1, 1, 1), np.float32)  # only slow fits need this one
+    combine_covariances(np.ones((1, 1, 1)), np.ones((2, 1)), *history, 0, np.zeros(1))
 
 
 def _restart(objective: Objective, solution: Solution, tol: float, max_iter: int) -> Solution:

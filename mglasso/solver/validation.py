@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from mglasso.errors import InputError
-from mglasso.limits import MAX_VARIABLES as MAX_VARIABLES
 from mglasso.limits import check_size
 from mglasso.solver.compilation import kernel
 from mglasso.solver.penalties import Penalty

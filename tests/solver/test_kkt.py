@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mglasso.errors import InputError
 from mglasso.simulation import designs
-from mglasso.solver.kkt import check_group_kkt, check_kkt
+from mglasso.solver.kkt import check_fused_kkt, check_group_kkt, check_kkt
 
 # Worked examples of the graphical lasso, as (S, the minimiser, λ), each solved by hand.
 ACTIVE = [[1, 0.6], [0.6, 1]], [[25 / 21, -10 / 21], [-10 / 21, 25 / 21]], 0.2
@@ -18,7 +18,7 @@ MIXED = (
     0.2,
 )
 WEIGHTS = np.array([0.5, 1.0, 1.5])
-both_checks = pytest.mark.parametrize("check", [check_kkt, check_group_kkt])
+every_check = pytest.mark.parametrize("check", [check_kkt, check_group_kkt, check_fused_kkt])
 
 
 def multiplicative_penalty(entry, off_diagonal, lam=0.2, mu=0.1):
@@ -27,6 +27,10 @@ def multiplicative_penalty(entry, off_diagonal, lam=0.2, mu=0.1):
 
 def group_penalty(entry, off_diagonal, lam1=0.2, lam2=0.1):
     return off_diagonal * (lam1 * abs(entry).sum() + lam2 * np.linalg.norm(entry))
+
+
+def fused_penalty(entry, off_diagonal, lam1=0.2, lam2=0.1):
+    return off_diagonal * (lam1 * abs(entry).sum() + lam2 * abs(np.diff(entry)).sum())
 
 
 def covariances_solved_by(precision, penalty):
@@ -53,7 +57,12 @@ def test_worked_examples_pass_only_at_their_own_penalty(s, omega, lam):
 
 @given(seed=st.integers(0, 1000))
 @pytest.mark.parametrize(
-    ("check", "penalty"), [(check_kkt, multiplicative_penalty), (check_group_kkt, group_penalty)]
+    ("check", "penalty"),
+    [
+        (check_kkt, multiplicative_penalty),
+        (check_group_kkt, group_penalty),
+        (check_fused_kkt, fused_penalty),
+    ],
 )
 def test_conditions_are_the_derivatives_of_the_objective(check, penalty, seed):
     precision = designs.block(6, seed, groups=3, size=2)
@@ -97,6 +106,24 @@ def test_supports_may_differ_between_groups():
     assert "gamma" in check_kkt([s, weak], candidate, 0.4, 0.1).failures
 
 
+def test_a_tie_holds_while_the_groups_differ_by_less_than_the_fusion_penalty():
+    _, omega, _ = ACTIVE  # its inverse has 0.4 off the diagonal
+    covariances = designs.chain(2, (0.65, 0.55))
+    assert check_fused_kkt(covariances, [omega] * 2, 0.2, 0.051)
+    report = check_fused_kkt(covariances, [omega] * 2, 0.2, 0.02)
+    assert sorted(places(report)["nonzero"]) == [[0, 0, 1], [1, 0, 1]]
+    assert report.residual == pytest.approx(0.03)
+
+
+@every_check
+def test_a_pairs_weight_multiplies_its_penalty(check):
+    s, omega, lam = MIXED
+    by = np.array([[9, 2, 1], [2, 9, 1.5], [1, 1.5, 9]])
+    assert check(s, omega, lam / 2, 0, penalty_weights=by)
+    by[1, 2] = by[2, 1] = 1.4
+    assert list(check(s, omega, lam / 2, 0, penalty_weights=by).failures) == ["zero"]
+
+
 def test_entries_that_cancel_are_outside_the_model_unless_nothing_is_penalised():
     precision = designs.chain(2, (0.3, -0.3))
     covariances = np.linalg.inv(precision)
@@ -110,7 +137,7 @@ def test_an_unpenalised_fit_is_checked_in_each_group():
     assert places(report) == {"zero": [[0, 1]]}
 
 
-@both_checks
+@every_check
 def test_pairs_outside_the_support_must_be_zero_and_are_otherwise_free(check):
     s, omega, lam = ACTIVE
     nothing = np.zeros((2, 2), dtype=bool)
@@ -119,7 +146,7 @@ def test_pairs_outside_the_support_must_be_zero_and_are_otherwise_free(check):
     assert places(check(s, omega, lam, 0, support=nothing)) == {"support": [[0, 0, 1]]}
 
 
-@both_checks
+@every_check
 @pytest.mark.parametrize(
     ("second", "condition", "where"),
     [
@@ -146,7 +173,7 @@ def test_the_residual_is_free_of_units(c):
         assert scaled.residual == pytest.approx(plain.residual)
 
 
-@both_checks
+@every_check
 def test_a_malformed_problem_is_refused(check):
     with pytest.raises(InputError, match=r"precision has shape \(1, 3, 3\)"):
         check(np.eye(2), np.eye(3), 0.1, 0.1)

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from mglasso import (
     check_group_kkt,
@@ -316,18 +315,23 @@ def test_a_dense_refit_of_real_collinear_data(missing):
 
 
 @every
-def test_a_large_fit_is_the_same_on_any_number_of_threads(solve):
-    covariances = sample(2, 100, 520, noise=2.0)
-    with threadpool_limits(1):
-        alone = solve(covariances, 0.4, 0.4)
-    assert np.count_nonzero(alone.theta) > 41 * 520  # dense enough to be swept in batches
-    with threadpool_limits(2):
-        assert_array_equal(certified(solve, covariances, 0.4, 0.4).precision, alone.precision)
-
-
-def test_batches_settle_when_each_holds_a_correlated_cluster(without_newton):
+def test_a_fit_large_enough_to_write_its_columns_in_tiles(solve, without_newton):
     rng = np.random.default_rng(0)
-    clusters = rng.normal(size=(2, 100, 17))[:, :, np.arange(520) % 17]  # 17 is the first stride
-    blocks = clusters + 0.7 * rng.normal(size=(2, 100, 520))
-    fit = certified(group_graphical_lasso, correlations_of(blocks), 0.06, 0.06)
-    assert np.count_nonzero(fit.theta) > 41 * 520
+    clusters = rng.normal(size=(2, 100, 17))[:, :, np.arange(420) % 17]
+    certified(solve, correlations_of(clusters + 0.7 * rng.normal(size=(2, 100, 420))), 0.2, 0.1)
+
+
+@pytest.mark.parametrize("lam2", [0.02, 0.2])
+def test_regressions_alone_keep_fused_values_exactly_equal(lam2, without_newton):
+    fit = certified(fused_graphical_lasso, sample(4, 40, 20), 0.05, lam2)
+    tied = (np.diff(fit.precision, axis=0) == 0) & (fit.precision[1:] != 0)
+    assert tied.sum() > 20
+
+
+@pytest.mark.parametrize("lam", [0.13, 0.2, 0.6])
+def test_words_that_are_copies_in_one_group(lam):
+    """Rare words that share their only page in one group, and are unrelated in the other."""
+    rng = np.random.default_rng(0)
+    pages = np.eye(60)[:, rng.integers(12, size=50)]
+    blocks = pages, (rng.random((60, 50)) < 0.05) + np.eye(60)[:, :50]
+    certified(multiplicative_graphical_lasso, correlations_of(blocks), lam, 0.1)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.covariance import graphical_lasso
 from sklearn.datasets import load_iris
 
-from mglasso import group_graphical_lasso, multiplicative_graphical_lasso
+from mglasso import fused_graphical_lasso, group_graphical_lasso, multiplicative_graphical_lasso
 from mglasso.simulation import designs
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -114,3 +114,25 @@ def test_a_refit_on_a_chain_has_the_closed_form_of_a_tree(covariances):
         expected[:, i, i] -= (i > 0) / covariances[:, i, i]
     fit = multiplicative_graphical_lasso(covariances, 0, 0, support=np.eye(12, k=1), tol=1e-10)
     assert_allclose(fit.precision, expected, atol=1e-8)
+
+
+def test_a_huge_fusion_penalty_pools_the_edges(covariances):
+    fit = fused_graphical_lasso(covariances, 0.1, 100, tol=1e-9)
+    edges = np.triu(fit.precision, 1)
+    assert edges.any()
+    assert (edges == edges[0]).all()
+
+
+def test_fusing_identical_groups_gives_the_graphical_lasso(covariances):
+    fit = fused_graphical_lasso([covariances[0]] * 3, 0.1, 0.2, tol=1e-9)
+    assert_allclose(fit.precision, [outside_lasso(covariances[0], 0.1)] * 3, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("lam1", "lam2", "value"), [(0.1, 0.05, 8.917914297), (0.02, 0.3, 8.386450701)]
+)
+def test_fused_iris_species_as_in_gglasso(lam1, lam2, value):
+    """The objective at the solution of GGLasso 0.3.1's ADMM, run to a tolerance of 1e-11."""
+    correlations = [np.corrcoef(IRIS[species == SPECIES].T) for species in range(3)]
+    fit = fused_graphical_lasso(correlations, lam1, lam2)
+    assert fit.objective == pytest.approx(value, abs=1e-7)
