@@ -23,7 +23,13 @@ class Case:
     name: str
     blocks: Callable[[], Blocks]
     alphas: tuple[float, float] = (0.2, 0.07)  # a sparse and a dense penalty, as correlations
-    fresh: bool = False  # the solver was not tuned on it
+
+
+Loaded = tuple[Case, np.ndarray]  # with its correlations
+
+
+def stacked(blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
+    return np.vstack(blocks), np.repeat(range(len(blocks)), list(map(len, blocks)))
 
 
 def correlations(blocks: Blocks) -> np.ndarray:
@@ -51,6 +57,30 @@ def tcga() -> Blocks:
     path = (MIRROR / "TCGA_BRCA_Agilent_hsa05224.tsv").resolve(strict=True)
     entry = {"table": str(path), "group_by": "er_status_ihc", "groups": ["P", "N"]}
     return load_dataset(entry, MIRROR).blocks()
+
+
+def gene_table(count: int) -> pd.DataFrame:
+    """The most variable genes of GSE96058, with ER status as the group."""
+    table = pd.read_csv(MIRROR / "GSE96058_1575.tsv.gz", sep="\t", index_col="sample")
+    return _most_variable(table.select_dtypes("number"), count).assign(group=table["er_status"])
+
+
+def genes(count: int) -> Blocks:
+    return [rows.drop(columns="group").to_numpy() for _, rows in gene_table(count).groupby("group")]
+
+
+def logged_counts(count: int) -> pd.DataFrame:
+    """Montgomery–Pickrell genes, logged here so that no filter on counts applies."""
+    counts, samples = (
+        pd.read_csv(MIRROR / f"montgomery_pickrell_{name}", sep="\t", index_col=0)
+        for name in ("counts.tsv.gz", "samples.tsv")
+    )
+    logged = np.log2(1 + 1e6 * counts / counts.sum()).T.rename_axis("sample")
+    return _most_variable(logged, count).round(4).assign(group=samples["population"])
+
+
+def _most_variable(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    return table[table.var().nlargest(count).index].copy()
 
 
 def probes(series: str, group_by: str, groups: list[str], count: int) -> Callable[[], Blocks]:
@@ -102,8 +132,10 @@ CASES = [
     Case("breast cancer", partial(bundled, "breast_cancer", 2), (0.3, 0.05)),
     Case("digits", partial(bundled, "digits", 5), (0.3, 0.08)),
     Case("GSE55457", probes("GSE55457", "clinical status", JOINTS, 150), (0.6, 0.35)),
-    Case("WebKB, other classes", corpus("webkb", ["course", "project"], 150), fresh=True),
-    Case("R8, other classes", corpus("r8", TOPICS[2:], 200), (0.3, 0.12), True),
-    Case("wine", partial(bundled, "wine", 3), fresh=True),
-    Case("random walks (generated)", partial(walks, 3, 80, 120), (0.4, 0.1), True),
+    Case("WebKB, other classes", corpus("webkb", ["course", "project"], 150)),
+    Case("R8, other classes", corpus("r8", TOPICS[2:], 200), (0.3, 0.12)),
+    Case("GSE96058", partial(genes, 100)),
+    Case("GSE96058", partial(genes, 500), (0.3, 0.15)),
+    Case("wine", partial(bundled, "wine", 3)),
+    Case("random walks (generated)", partial(walks, 3, 80, 120), (0.4, 0.1)),
 ]

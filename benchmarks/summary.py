@@ -10,20 +10,22 @@ from scipy.stats import gmean
 
 from mglasso.presentation.style import INK, PALETTE, save_figure, styled
 
-GOALS = {"GGLasso": 10, "scikit-learn": 10, "pyhuge": 2, "pyhuge's core": 2, "our GGL": 1 / 1.5}
 _MARKERS = {"timed": "o", "they were stopped": ">", "we were stopped": "<"}
 
 
 def by_peer(fits: pd.DataFrame) -> pd.DataFrame:
-    """A fit that was stopped counts with the time it had used. One that failed is left out."""
-    met = fits.assign(met=fits.speedup >= fits.against.map(GOALS), cut=fits.outcome != "timed")
-    return met.groupby(["against", "fresh"]).agg(
-        cases=("speedup", "count"),
-        met=("met", "sum"),
-        stopped_or_failed=("cut", "sum"),
-        least=("speedup", "min"),
-        geometric_mean=("speedup", partial(gmean, nan_policy="omit")),
-        most=("speedup", "max"),
+    """Times faster. A fit that was stopped counts with its time so far, and a failed one not."""
+    cut = fits.get("outcome", "timed") != "timed"
+    return (
+        fits.assign(cut=cut)
+        .groupby(["ours", "against"])
+        .agg(
+            cases=("times_faster", "count"),
+            stopped_or_failed=("cut", "sum"),
+            least=("times_faster", "min"),
+            geometric_mean=("times_faster", partial(gmean, nan_policy="omit")),
+            most=("times_faster", "max"),
+        )
     )
 
 
@@ -35,27 +37,23 @@ def exponents(growth: pd.DataFrame) -> pd.Series:
 
 @styled()
 def write_plot(path: Path, fits: pd.DataFrame) -> None:
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    figure = Figure(figsize=(9, 4.4), layout="constrained")
     axes = figure.subplots()
-    for level, (peer, goal) in enumerate(GOALS.items()):
-        rows = fits[fits.against == peer].dropna(subset="speedup").sort_values("p")
+    comparisons = fits.dropna(subset="times_faster").sort_values("p").groupby(["ours", "against"])
+    for level, (_, rows) in enumerate(comparisons):
         rows = rows.assign(height=level + np.linspace(-0.28, 0.28, len(rows)))
-        axes.plot([goal, goal], [level - 0.4, level + 0.4], color=INK, linewidth=1)
-        for (fresh, outcome), some in rows.groupby(["fresh", "outcome"]):
-            look = {"color": PALETTE[int(fresh)], "marker": _MARKERS[outcome], "s": 16}
-            axes.scatter(some.speedup, some.height, **look)
-    for label, colour, marker in (
-        ("tuned on", PALETTE[0], "o"),
-        ("fresh", PALETTE[1], "o"),
-        ("at least", INK, ">"),
-        ("at most", INK, "<"),
-    ):
-        axes.scatter([], [], color=colour, marker=marker, s=16, label=label)
-    axes.plot([], [], color=INK, linewidth=1, label="goal")
-    names = [f"Mglasso against {peer}" if peer == "our GGL" else peer for peer in GOALS]
-    axes.set_yticks(range(len(GOALS)), names)
-    axes.set(xscale="log", xlabel="Their time ÷ ours, at equal error (p grows down each row)")
+        for outcome, some in rows.groupby("outcome"):
+            look = {"color": PALETTE[0], "marker": _MARKERS[outcome], "s": 16}
+            axes.scatter(some.times_faster, some.height, **look)
+    for outcome, marker in _MARKERS.items():
+        if (fits.outcome == outcome).any():
+            axes.scatter([], [], color=PALETTE[0], marker=marker, s=16, label=outcome)
+    axes.axvline(1, color=INK, linewidth=1)
+    names = [f"{ours} against {peer}" for (ours, peer), _ in comparisons]
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xscale="log", xlabel="Times faster, at equal error (p grows down each row)")
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.invert_yaxis()
     axes.legend(loc="lower right")
     save_figure(figure, [path])

@@ -25,9 +25,9 @@ class Timing:
 
 
 def best_of(run: Callable[[], object], first: float | None = None) -> float:
-    """The least time of as many runs as fit in half a second."""
+    """The least time of as many runs as fit in a quarter of a second."""
     first = first or timeit.timeit(run, number=1)
-    return min([first, *timeit.repeat(run, number=1, repeat=min(100, int(0.5 / first)))])
+    return min([first, *timeit.repeat(run, number=1, repeat=min(100, int(0.25 / first)))])
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def at_equal_error(
         try:
             with deadline(budget):
                 answer = solve(tol)
-        except (TimeoutError, SystemError):  # Numba wraps an interruption in the latter
+        except (TimeoutError, SystemError):  # in GGLasso, Numba wraps an interruption in the latter
             return Timing(budget, np.nan, False)
         except FloatingPointError:  # scikit-learn's "Non SPD result"
             return Timing(timeit.default_timer() - begun, np.inf, False)

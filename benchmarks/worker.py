@@ -1,0 +1,20 @@
+"""Time calls of the public interface, in whichever copy of mglasso is first on the path.
+
+Reads pickled calls from standard input, and prints the seconds that each takes.
+"""
+
+import pickle
+import sys
+import timeit
+from functools import partial
+
+import mglasso
+
+for name, arguments, options in pickle.load(sys.stdin.buffer):
+    called = getattr(mglasso, name)
+    if isinstance(called, type):
+        run = partial(called(**options).fit, *arguments)
+    else:
+        run = partial(called, *arguments, **options)
+    first = timeit.timeit(run, number=1)
+    print(min([first, *timeit.repeat(run, number=1, repeat=min(50, int(0.15 / first)))]))
