@@ -50,9 +50,9 @@ def compare_solvers(
     saved: Saved, out: Folder, family: str, p: int, seed: int, plan: dict[str, Any]
 ) -> None:
     """Run the paper's algorithm beside ours."""
-    from mglasso.simulation import replication, solvers
+    from mglasso.simulation import replication
 
-    runs = solvers.compare_solvers(replication.Case(family, p, seed), **plan)
+    runs = replication.compare_solvers(replication.Case(family, p, seed), **plan)
     save_frame(out.archive(f"solvers-{family}"), runs)
 
 

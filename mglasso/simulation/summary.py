@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from mglasso.simulation.scores import SHARES
-
+SHARES = ("exact_recovery", "same_edges", "common_edge_found", "uncommon_edge_found")
 KEYS = ["family", "p", "n", "tuning", "method", "measure", "group", "edge"]
 
 

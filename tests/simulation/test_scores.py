@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mglasso.simulation import designs, scores
+from mglasso.simulation import designs, replication
 
 
 def by_key(found):
@@ -19,7 +19,7 @@ def changed(precision, *entries):
 def test_edges_are_counted_once_and_for_each_group():
     truth = designs.chain(5)
     estimate = changed(truth, (0, 1, 2, 0), (1, 1, 4, 0.1), (1, 2, 5, -0.5))
-    assert by_key(scores.recovery(estimate, truth)) == {
+    assert by_key(replication.recovery(estimate, truth)) == {
         ("exact_recovery", "all", "all"): False,
         ("true_positives", "1", "all"): 3,
         ("true_positives", "2", "all"): 4,
@@ -33,7 +33,7 @@ def test_edges_are_counted_once_and_for_each_group():
 @pytest.mark.parametrize(("value", "exact"), [(0.01, True), (-0.35, False), (0, False)])
 def test_exact_recovery_needs_the_right_sign_in_every_group(value, exact):
     truth = designs.chain(5)
-    found = by_key(scores.recovery(changed(truth, (1, 2, 3, value)), truth))
+    found = by_key(replication.recovery(changed(truth, (1, 2, 3, value)), truth))
     assert found["exact_recovery", "all", "all"] == exact
 
 
@@ -43,7 +43,7 @@ def test_heterogeneous_scores_of_a_shared_support():
         np.where(truth.any(axis=0) & (truth == 0), 0.9, truth),
         *((every, 1, 2, 0), (every, 9, 10, 0), (every, 1, 25, 0.7), (0, 4, 4, 1.5)),
     )
-    found = by_key(scores.heterogeneous_recovery(estimate, truth))
+    found = by_key(replication.heterogeneous_recovery(estimate, truth))
     totals = {measure: value for (measure, *rest), value in found.items() if rest == ["all"] * 2}
     assert totals == {
         "same_edges": True,
@@ -62,7 +62,7 @@ def test_heterogeneous_scores_of_a_shared_support():
 def test_heterogeneous_scores_of_supports_that_differ():
     truth = designs.heterogeneous()
     estimate = changed(truth, (0, 8, 9, 0), (2, 3, 4, 0), (1, 2, 20, 0.1))
-    found = by_key(scores.heterogeneous_recovery(estimate, truth))
+    found = by_key(replication.heterogeneous_recovery(estimate, truth))
     assert not found["same_edges", "all", "all"]
     assert [found["uncommon_edge_found", group, "(8,9)"] for group in "12"] == [False, True]
     assert found["uncommon_edges", "all", "all"] == 7

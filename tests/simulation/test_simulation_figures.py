@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from mglasso.presentation import simulation_figures as figures
-from mglasso.presentation import simulation_truth
 from mglasso.simulation import designs
 from mglasso.simulation.summary import KEYS, lagrangians
 
@@ -15,8 +14,7 @@ from mglasso.simulation.summary import KEYS, lagrangians
 @pytest.fixture
 def drawn(monkeypatch):
     saved = []
-    for module in figures, simulation_truth:
-        monkeypatch.setattr(module, "save_figure", lambda figure, paths: saved.append(figure))
+    monkeypatch.setattr(figures, "save_figure", lambda figure, paths: saved.append(figure))
     return saved
 
 
@@ -77,6 +75,6 @@ def test_a_failed_admm_run_says_so(drawn):
 
 
 def test_each_groups_true_edges_are_drawn_as_common_or_not(drawn):
-    simulation_truth.write_truth_figure([], designs.heterogeneous(), "heterogeneous")
+    figures.write_truth_figure([], designs.heterogeneous(), "heterogeneous")
     counts = [[len(c.get_segments()) for c in axes.collections[:2]] for axes in drawn[0].axes]
     assert counts == [[9, 6], [9, 4], [9, 4]]

@@ -7,33 +7,21 @@ import pandas as pd
 import pytest
 
 from mglasso.pipeline import simulations
-from mglasso.simulation import replication, solvers, summary
+from mglasso.pipeline.paths import Folder
+from mglasso.pipeline.steps import Saved
+from mglasso.simulation import replication, summary
 from mglasso.simulation.replication import Case
 
 REFERENCE = Path(__file__).parents[2] / "resources/tables4to8_paper.tsv"
 
 
 def run_study(folder, batches):
-    files = []
+    out, files = Folder(folder), []
     for family, p in ("chain", 8), ("heterogeneous", 25):
         for start, stop in batches:
-            files.append(folder / f"{family}-{start}.npz")
-            simulations.replicate(
-                batch=files[-1],
-                family=family,
-                p=p,
-                sample_sizes=[100, 600],
-                seed=0,
-                start=start,
-                stop=stop,
-            )
-    simulations.gather(
-        batches=files,
-        reference=REFERENCE,
-        archive=folder / "summary.npz",
-        paper_tables=[folder / f"table{number}.tsv" for number in range(4, 9)],
-        **{n: folder / f"{n}.tsv" for n in ("replications", "means", "comparison", "rates")},
-    )
+            simulations.simulate(Saved([]), out, family, p, [100, 600], 0, start, stop)
+            files.append(out.batch(f"{family}-{p}-{start}-{stop}"))
+    simulations.gather_simulations(Saved(files), out, REFERENCE)
     return {path.stem: path for path in folder.glob("*.tsv")}
 
 
@@ -85,7 +73,7 @@ def test_with_ample_data_every_fit_nears_the_truth_in_the_datas_units(family, p)
 
 def test_the_solver_comparison_keeps_each_trace_with_its_problem():
     plan = {"sample_sizes": [50, 500], "c1": 1, "c2": [1], "replications": 2, "max_iter": 500}
-    table = solvers.compare_solvers(Case("chain", 10, 0), **plan)
+    table = replication.compare_solvers(Case("chain", 10, 0), **plan)
     ends = summary.lagrangians(table).groupby("n").last()
     first = table[table["replication"] == 0]
     assert ends["step"].tolist() == first["admm_iterations"].tolist()
