@@ -263,6 +263,7 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
         "TCGA (100, 50), 200 genes": many_genes,
         "GSE14520 swapped": partial(swapped, liver),
         "16S swapped": partial(swapped, microbes),
+        "16S halved": lambda rng: dataset_of(np.split(rng.permutation(microbes()[0]), 2)),
         "t5 (400, 60)": partial(unequal_tails, 5, (400, 60)),
         "t3 (400, 50)": partial(unequal_tails, 3, (400, 50)),
         "t3 (200, 20)": partial(unequal_tails, 3, (200, 20)),

@@ -79,6 +79,12 @@ class Cohort:
         """Every two groups, by position."""
         return list(combinations(range(len(self.groups)), 2))
 
+    @cached_property
+    def paired(self) -> bool:
+        """Whether any subject has samples in two groups."""
+        subjects = np.concatenate([group.distinct for group in self.groups])
+        return len(np.unique(subjects)) < len(subjects)
+
     @property
     def contrast_weights(self) -> np.ndarray:
         """Each contrast's share in an overall effect: the inverse variance of a squared effect."""

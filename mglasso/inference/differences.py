@@ -26,10 +26,10 @@ _FEW_SUBJECTS = 15
 INTERVAL_METHODS = (
     "The direct link between two variables was estimated in each group as their correlation after "
     "regressing both on the neighbours of either in the network. Its 95% confidence interval "
-    "applies Student's t to Fisher's z. The variance is the jackknife's less half of its "
-    "normal-theory standard error, and at least the normal-theory variance times the group's "
-    "design effect. To allow for the selection of edges, the end nearer zero was extended by up "
-    "to 1.4 standard errors, the most for edges at the Bonferroni threshold for all pairs."
+    "applies Student's t to Fisher's z. The variance is the jackknife's (for unpaired groups, less "
+    "half of its normal-theory standard error), and at least the normal-theory variance times the "
+    "group's design effect. To allow for the selection of edges, the end nearer zero was "
+    "extended by up to 1.4 standard errors, the most for edges at the Bonferroni threshold."
 )
 
 

@@ -202,13 +202,17 @@ def _fits(
     """Batches of direct links, or with no graph, of the normal scores' correlations."""
     groups = cohort.groups
     nothing = sparse.csr_array((len(ends), len(groups[0].values)), dtype=bool)
-    given = nothing if graph is None else _neighbours(graph, ends)
+    direct = graph is not None
+    given = _neighbours(graph, ends) if direct else nothing
+    # Scores and paired groups need the floor's caution, for the noise of ranks and of covariances.
+    offset = direct and not cohort.paired
     for rows, neighbours in _batches(given, max(group.size for group in groups)):
         fits = []
         for group in groups:
-            table = group.scores if graph is None else group.values
+            table = group.values if direct else group.scores
+            effect = group.design_effect_of_values if direct else group.design_effect_of_scores
             estimate, changes = _leave_one_out(*_regress(table, ends[rows], neighbours))
-            fits.append(_jackknife(estimate, changes, group, neighbours.shape[1], graph is None))
+            fits.append(_jackknife(estimate, changes, group, neighbours.shape[1], effect, offset))
         yield rows, fits
 
 
@@ -250,7 +254,12 @@ def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.nda
 
 
 def _jackknife(
-    estimate: np.ndarray, changes: np.ndarray, group: Group, neighbours: int, of_scores: bool
+    estimate: np.ndarray,
+    changes: np.ndarray,
+    group: Group,
+    neighbours: int,
+    design_effect: float,
+    offset: bool,
 ) -> _Fit:
     n, subjects, spent = group.size, len(group.distinct), neighbours + 3 + group.spent
     totals = changes
@@ -261,12 +270,9 @@ def _jackknife(
     # In Gaussian data the plain jackknife is too large by n / (n - neighbours - 3) on average.
     totals *= (1 - (neighbours + 3) / n) * np.sqrt(subjects / max(subjects - spent, 1))
     # It is noisy too, and among many pairs the chance underestimates would be the discoveries.
-    effect = group.design_effect_of_scores if of_scores else group.design_effect_of_values
-    floor = effect / (n - spent)
-    # A floor alone errs upwards, so take off half the jackknife's standard error in Gaussian data.
-    # Scores need that margin: their jackknife misses the noise of ranking.
-    margin = 0 if of_scores else floor * np.sqrt(2 / n)
-    variance = np.maximum(np.vecdot(totals, totals) - margin, floor)
+    floor = design_effect / (n - spent)
+    # A floor alone errs upwards. This offset is half the jackknife's Gaussian standard error.
+    variance = np.maximum(np.vecdot(totals, totals) - offset * floor * np.sqrt(2 / n), floor)
     return _Fit(estimate, totals, variance, max(subjects - spent + 1, 1))
 
 

@@ -106,25 +106,6 @@ def assess_set(cohort: Cohort, columns: np.ndarray, variables: bool = False) -> 
     return SetTest(whole[0], whole[1], each[0], each[1], cohort.contrast_weights)
 
 
-def excess(cohort: Cohort, columns: np.ndarray) -> np.ndarray:
-    """Each pair's squared difference in correlation less its variance, averaged over contrasts.
-
-    Its mean over the pairs of any subset is that subset's squared effect.
-
-    Parameters
-    ----------
-    cohort : Cohort
-    columns : array of int
-    """
-    total = np.zeros((len(columns), len(columns)), np.float32)
-    contrasts = _contrasts(cohort, np.asarray(columns))
-    for contrast, weight in zip(contrasts, cohort.contrast_weights, strict=True):
-        for rows, differences, changes in contrast.slices(whole_rows=False):
-            cells = np.ix_(contrast.varying[rows], contrast.varying[rows.start :])
-            total[cells] += weight * (differences**2 - np.einsum("bij,bij->ij", changes, changes))
-    return total + total.T
-
-
 def brown(p_values: np.ndarray, dependence: np.ndarray) -> float:
     """Combine dependent two-sided tests by the sum of their χ² values, after Brown.
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 from mglasso.inference import sets
 from mglasso.inference.cohort import Cohort
-from mglasso.inference.sets import assess_set, brown, excess
+from mglasso.inference.sets import assess_set, brown
 from tests.inference.studies import chain_blocks, dataset_of, module_blocks
 
 
@@ -22,12 +22,11 @@ def refitted(cohort):
 
 
 @pytest.mark.parametrize("subjects", [None, [*np.arange(40) // 2, *range(12, 42)]])
-def test_the_excess_and_effects_match_refitting_without_each_subject(subjects, monkeypatch):
+def test_the_effects_match_refitting_without_each_subject(subjects, monkeypatch):
     monkeypatch.setattr(sets, "_CELLS_AT_ONCE", 1)
     cohort = Cohort.of(dataset_of(module_blocks((0.6, 0), (40, 30), 9), subjects))
     difference, values = refitted(cohort)
     expected = difference**2 - np.sum(values**2, axis=0)
-    assert_allclose(excess(cohort, np.arange(9)), expected, atol=1e-5)
     whole, each = (assess_set(cohort, np.arange(9), variables) for variables in (False, True))
     assert_allclose([whole.effect, each.effect], np.sqrt(expected.sum() / 72), rtol=1e-4)
     assert_allclose(each.variable_effects, np.sqrt(expected.sum(axis=1) / 8), rtol=1e-4)
@@ -75,4 +74,3 @@ def test_a_tiny_group_does_not_swamp_the_effect_between_large_ones():
     cohort = Cohort.of(dataset_of(module_blocks((0.4, 0.2, 0.3), (2000, 2000, 8), 10)))
     result = assess_set(cohort, np.arange(10))
     assert result.effect == pytest.approx(0.2, abs=0.03)
-    assert_allclose(excess(cohort, np.arange(10)).sum() / 90, result.effect**2, rtol=1e-4)
