@@ -1,14 +1,27 @@
 import ast
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
+import mglasso
 from tests.workflow.projects import dead_links
 
 ROOT = Path(__file__).parents[1]
 ORDER = [
-    *("errors", "limits", "progress", "files", "quality", "dataset", "sources", "solver", "network", "estimation"),
+    *(
+        "errors",
+        "limits",
+        "progress",
+        "files",
+        "quality",
+        "dataset",
+        "sources",
+        "solver",
+        "network",
+        "estimation",
+    ),
     *("inference", "simulation", "presentation", "pipeline", "cli"),
 ]
 
@@ -45,3 +58,9 @@ def test_python_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
     assert examples
     exec("\n".join(examples), {})
+
+
+@pytest.mark.parametrize("name", sorted(set(mglasso.__all__) - {"InputError"}))
+def test_every_public_name_is_in_the_reference_and_describes_its_parameters(name):
+    assert f"`{name}`" in (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    assert re.search(r"^(Parameters|Attributes)\n---", inspect.getdoc(getattr(mglasso, name)), re.M)
