@@ -1,6 +1,8 @@
 """What a fit refuses, and what it cautions against, with groups and variables named."""
 
+import re
 from collections.abc import Sequence
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,8 @@ from mglasso.quality import near_copies, outlying_rows
 from mglasso.solver import validation
 
 _MOST_LISTED = 10
+_NUMBERS = (r"(\d+(?:\.\d+)?)", r"(-?\d+(?:\.\d+)?)")  # a hyphen may or may not be a sign
+_SERIES = (list(ascii_uppercase), ["I", "II", "III", "IV", "V", "VI"])
 _MISSING = {"None", "nan", "<NA>"}
 _TOLERANCE = 1e-6  # in correlations, for rounding in covariances that were made elsewhere
 
@@ -64,7 +68,7 @@ def spent_by_group(spent: ArrayLike, names: Names) -> np.ndarray:
 
 
 def check_samples(groups: list[Rows], settings: FitSettings, names: Names) -> None:
-    _check_sizes([len(rows.values) for rows in groups], settings, names)
+    _check_sizes([len(rows.values) for rows in groups], settings, names.groups)
     for group, (values, subjects, _) in zip(names.groups, groups, strict=True):
         _require(np.isfinite(values).all(axis=0), "missing or infinite values", group, names)
         if _is_symmetric(values):
@@ -88,7 +92,7 @@ def check_covariances(
         raise InputError("Cross-validation needs the samples. Give them, or use another tuning.")
     if sizes.shape != (len(covariances),) or not np.all(sizes % 1 == 0):
         raise InputError(f"Give a whole sample size for each of the {len(covariances)} groups.")
-    _check_sizes(sizes.astype(int).tolist(), settings, names)
+    _check_sizes(sizes.astype(int).tolist(), settings, names.groups)
     for group, matrix in zip(names.groups, covariances, strict=True):
         if len(matrix) != len(names.variables):
             raise InputError(f"Group '{group}' has shape {matrix.shape}: samples, not covariances?")
@@ -106,7 +110,12 @@ def check_covariances(
 
 
 def screen(
-    values: np.ndarray, group_index: np.ndarray, samples: Sequence, find_copies: bool
+    values: np.ndarray,
+    group_index: np.ndarray,
+    samples: Sequence,
+    settings: FitSettings,
+    groups: Sequence,
+    find_copies: bool,
 ) -> tuple[np.ndarray, np.ndarray | None, list[str]]:
     """Return which rows to keep, their subjects if some are near copies, and notes on both."""
     kept, notes = ~outlying_rows(values, group_index), []
@@ -116,6 +125,8 @@ def screen(
             f"Left out as failed or wildly outlying samples: {dropped}. "
             "Set screen_samples=False to keep them."
         )
+        sizes = np.bincount(group_index[kept], minlength=len(groups)).tolist()
+        _check_sizes(sizes, settings, groups, cause=f" {notes[0]}")
     subjects = near_copies(values[kept], group_index[kept]) if find_copies else None
     if subjects is not None:
         notes.append(
@@ -133,7 +144,7 @@ def screen_groups(
     values, subjects = (np.concatenate([rows[field] for rows in groups]) for field in (0, 1))
     places = np.arange(len(index)) - np.searchsorted(index, index)
     samples = [f"row {k} of '{names.groups[l]}'" for l, k in zip(index, places, strict=True)]
-    kept, copies, notes = screen(values, index, samples, find_copies)
+    kept, copies, notes = screen(values, index, samples, settings, names.groups, find_copies)
     if not notes:
         return groups, notes
     values, index, subjects = (
@@ -147,22 +158,48 @@ def screen_groups(
     return groups, notes
 
 
+def order_in_names(groups: list[str]) -> list[str] | None:
+    """The order that names spell out by one number, or by A, B, C or I, II, III. Else None."""
+    for number in _NUMBERS:
+        parts = [re.split(number, name) for name in groups]
+        if len({tuple(part[::2]) for part in parts}) == 1:
+            numbers = np.array([part[1::2] for part in parts], float)
+            varying = numbers[:, np.ptp(numbers, axis=0) > 0]
+            return [groups[l] for l in varying[:, 0].argsort()] if varying.shape[1] == 1 else None
+    by_ending = {re.split(r"[\W_]+", name)[-1].upper(): name for name in groups}
+    for series in _SERIES:
+        if len(by_ending) == len(groups) and set(by_ending) == set(series[: len(groups)]):
+            return [by_ending[ending] for ending in series[: len(groups)]]
+    return None
+
+
+def check_unlisted_order(groups: list[str], settings: FitSettings) -> None:
+    """Refuse to fuse groups that were only sorted, unless their names confirm that order."""
+    if settings.penalty == "fused" and len(groups) > 2 and order_in_names(groups) != groups:
+        raise InputError(
+            "The fused penalty needs the groups' order. List them from first to last, with the key "
+            f"groups or the option --groups. They are: {listed(order_in_names(groups) or groups)}."
+        )
+
+
 def as_penalty_weights(weights: Any, names: Names) -> np.ndarray | None:
     """A checked array in the variables' order."""
     return None if weights is None else validation.as_penalty_weights(weights, names.variables)
 
 
-def _check_sizes(sizes: list[int], settings: FitSettings, names: Names) -> None:
+def _check_sizes(
+    sizes: list[int], settings: FitSettings, groups: Sequence, cause: str = ""
+) -> None:
     least, task = (MIN_GROUP_SIZE, "Tuning") if settings.tunes else (2, "A fit")
     small = [
         f"'{group}' has {size} sample{'s' * (size != 1)}"
-        for group, size in zip(names.groups, sizes, strict=True)
+        for group, size in zip(groups, sizes, strict=True)
         if size < least
     ]
     if small:
         raise InputError(
             f"{task} needs at least {least} samples in every group, but {listed(small)}. "
-            "Leave out or merge such groups."
+            f"Leave out or merge such groups.{cause}"
         )
 
 

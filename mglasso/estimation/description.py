@@ -10,6 +10,7 @@ from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
 
 SMALL_GROUP = 30
+_UNLIKE_SPREADS = 100
 # Each penalty's name, and the symbol and job of its two strengths.
 _PENALTIES = {
     "multiplicative": (
@@ -45,6 +46,13 @@ def cautions(network: Network, moments: Moments) -> list[str]:
                 f"Constant in group '{group}', and so taken as unrelated to all else there: "
                 f"{constants}."
             )
+    spreads = moments.filled_spreads
+    if not _is_standardised(network) and spreads.max() > _UNLIKE_SPREADS * spreads.min():
+        notes.append(
+            f"The variables' standard deviations run from {spreads.min():.2g} to "
+            f"{spreads.max():.2g}, so the penalty favours edges between those with large units. "
+            "Standardise them unless that is meant."
+        )
     if network.settings.get("nearly_marginal"):
         notes.append(
             "With so few samples, the edges could be conditioned on next to nothing. Read them as "
@@ -60,49 +68,79 @@ def cautions(network: Network, moments: Moments) -> list[str]:
     return notes
 
 
-def methods(network: Network, settings: FitSettings, moments: Moments) -> list[str]:
-    scaling = "centred and scaled to unit variance" if settings.standardize else "centred"
+def methods(
+    network: Network, settings: FitSettings, moments: Moments, from_samples: bool
+) -> list[str]:
+    scaling = "centred and scaled to unit variance" if _is_standardised(network) else "centred"
     sentences = [f"Each variable was {scaling} within each group.", *_estimator(network, settings)]
     if network.penalty_weights is not None:
         count = np.count_nonzero(np.triu(network.penalty_weights != 1, k=1))
         sentences.append(f"Prior weights changed the penalty on {count:,} pairs of variables.")
     if "ranked_edges" in network.settings:
-        sentences += _selection(network, settings)
+        sentences += _selection(network, settings, from_samples)
     if settings.tunes and (moments.effective_sizes < moments.sizes).any():
-        sentences.append("Tuning allowed for any repeated samples and fitted covariates.")
-    return [*sentences, *_strengths(network, settings, moments), _certificates(network)]
+        sentences.append(
+            "Any samples of one subject shared a fold."
+            if settings.cross_validates
+            else "Tuning allowed for any repeated samples and fitted covariates."
+        )
+    sentences += [*_strengths(network, settings, moments), _certificates(network)]
+    if not moments.spreads.all():
+        sentences.append(
+            "Any edges that a variable then had in a group where it is constant were set to zero "
+            "there."
+        )
+    return sentences
+
+
+def _is_standardised(network: Network) -> bool:
+    """The default works on correlations, and only returns its result to the scale asked for."""
+    record = network.settings
+    return record["standardize"] or ("ranked_edges" in record and record["refitted"])
 
 
 def _estimator(network: Network, settings: FitSettings) -> list[str]:
-    method, (first, first_job), (second, second_job) = _PENALTIES[settings.penalty]
-    lam, mu = network.settings["chosen_lam"], network.settings["chosen_mu"]
     software = f"mglasso {__version__}"
     if len(network.groups) == 1:
         model = f"The network was estimated by the graphical lasso in {software}."
-        values = f"{lam + mu if settings.penalty == 'group' else lam:.3g} on the edges"
     else:
         weights = "by their size" if settings.weights == "size" else "equally"
         order = f" and in the order {', '.join(network.groups)}" * (settings.penalty == "fused")
         model = (
-            f"The groups' networks were estimated jointly by the {method} in {software}, "
-            f"with groups weighted {weights}{order}."
+            f"The groups' networks were estimated jointly by the {_PENALTIES[settings.penalty][0]} "
+            f"in {software}, with groups weighted {weights}{order}."
         )
-        values = f"{first} = {lam:.3g} {first_job} and {second} = {mu:.3g} {second_job}"
-    origin = {
-        "refit_ebic": "The numbers of samples and variables set a light penalty of",
-        "ebic": f"The extended BIC (γ = {settings.ebic_gamma:g}) chose a penalty of",
-        "cv": f"Cross-validation ({settings.folds} folds, seed {settings.seed}) chose a penalty of",
-    }[settings.tuning]
-    return [model, f"{origin if settings.tunes else 'The penalty was fixed at'} {values}."]
+    lam, mu = network.settings["chosen_lam"], network.settings["chosen_mu"]
+    if not settings.tunes:
+        origin = "The penalty was fixed at"
+    elif settings.tuning == "ebic":
+        origin = f"The extended BIC (γ = {settings.ebic_gamma:g}) chose a penalty of"
+    elif settings.tuning == "cv":
+        origin = (
+            f"Cross-validation ({settings.folds} folds, seed {settings.seed}) chose a penalty of"
+        )
+    else:
+        origin = "The correlations were fitted at a light penalty of"
+        lam, mu = network.path[0]["lam"], network.path[0]["mu"]
+    return [model, f"{origin} {_penalties(network, lam, mu)}."]
 
 
-def _selection(network: Network, settings: FitSettings) -> list[str]:
+def _penalties(network: Network, lam: float, mu: float) -> str:
+    penalty = network.settings["penalty"]
+    if len(network.groups) == 1:
+        return f"{lam + mu if penalty == 'group' else lam:.3g} on the edges"
+    _, (first, first_job), (second, second_job) = _PENALTIES[penalty]
+    return f"{first} = {lam:.3g} {first_job} and {second} = {mu:.3g} {second_job}"
+
+
+def _selection(network: Network, settings: FitSettings, from_samples: bool) -> list[str]:
     record = network.settings
+    corrections = "small samples" + ", skew and heavy tails" * from_samples
     cut = next(row["edges"] for row in network.path if row["selected"])
     sentences = [
         f"The {record['ranked_edges']:,} edges of that fit were ranked by strength, and the first "
         f"{cut:,} were kept. This cut maximised the sum of the edges' likelihood-ratio "
-        "statistics, corrected for small samples, skew and heavy tails, less a cost for each "
+        f"statistics, corrected for {corrections}, less a cost for each "
         f"edge: that of the extended BIC (γ = {settings.ebic_gamma:g}), raised where needed so "
         f"that unrelated variables would give at most {settings.false_edges:g} false edges. "
         "No edge counted against the sum by more than half of its cost."
@@ -114,9 +152,17 @@ def _selection(network: Network, settings: FitSettings) -> list[str]:
         )
     if len(network.groups) > 1 and settings.stepwise and settings.refits:
         sentences.append(
-            "The other pairs were tested for edges on which the groups disagree too much for the "
-            f"penalised fit to see them, which added {record['cancelling_edges'] or 'none'}."
+            "The other pairs were tested for edges whose signs cancel between groups, which added "
+            f"{record['cancelling_edges'] or 'none'}."
         )
+    edges = len(network.pairs[0])
+    if not settings.refits:
+        sentences.append(
+            f"The network is the fit with nearest to that many edges ({edges:,}), at a penalty of "
+            f"{_penalties(network, record['chosen_lam'], record['chosen_mu'])}."
+        )
+    elif lost := record["kept_edges"] + record["cancelling_edges"] - edges:
+        sentences.append(f"The refit shrank {lost:,} of these edges to zero.")
     return sentences
 
 
@@ -127,7 +173,7 @@ def _strengths(network: Network, settings: FitSettings, moments: Moments) -> lis
     sentences = [f"{start} a likelihood refit of the chosen graph."]
     if "ranked_edges" in network.settings:
         sentences.append("Edges near the cut were shrunk by their expected selection bias.")
-    if keeps_mu(settings):
+    if keeps_mu(settings, len(network.groups)):
         sentences.append("The refit kept the penalty on differences between groups.")
     elif len(set(network.sample_sizes)) > 1:
         sentences.append(
@@ -144,9 +190,8 @@ def _strengths(network: Network, settings: FitSettings, moments: Moments) -> lis
 
 def _certificates(network: Network) -> str:
     penalised = f"{network.settings['penalised_kkt_residual']:.1e} in the penalised fit"
-    final = "refit" if network.settings["refitted"] else "same fit on the chosen graph"
-    if network.settings["refitted"] or "ranked_edges" in network.settings:
-        penalised += f" and {network.kkt_residual:.1e} in the {final}"
+    if network.settings["refitted"]:
+        penalised += f" and {network.kkt_residual:.1e} in the refit"
     verdict = "converged" if network.converged else "did not converge"
     return (
         f"The solver {verdict}: the largest violation of the optimality (KKT) conditions was "

@@ -1,6 +1,5 @@
 """scikit-learn estimators over `fit_network`."""
 
-import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from mglasso.errors import InputError
-from mglasso.estimation.checks import screen
+from mglasso.estimation.checks import listed, order_in_names, screen
 from mglasso.estimation.fitting import fit_covariances, fit_network
 from mglasso.estimation.settings import FitSettings
 from mglasso.estimation.tuning import deviances
@@ -67,14 +66,16 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         settings = self._settings()
         values, labels = self._validated(X, y, reset=True)
         check_classification_targets(labels)
-        classes, index = self._classes(labels, y)
+        classes, index, notes = self._classes(labels, y)
         owners = np.arange(len(values)) if subjects is None else np.asarray(subjects)
         check_consistent_length(values, owners)
         self.kept_, self.subjects_ = np.ones(len(values), bool), None
-        notes: list[str] = []
         if self.screen_samples and np.isfinite(values).all():  # gaps are refused by name below
             samples = _row_names(X, len(values))
-            self.kept_, self.subjects_, notes = screen(values, index, samples, subjects is None)
+            self.kept_, self.subjects_, screened = screen(
+                values, index, samples, settings, list(classes), subjects is None
+            )
+            notes += screened
         values, index, owners = values[self.kept_], index[self.kept_], owners[self.kept_]
         if subjects is not None:
             self.subjects_ = owners
@@ -181,9 +182,9 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         fields = {self._field_of.get(name, name): v for name, v in self.get_params().items()}
         return FitSettings.from_record(fields | {"penalty": self._penalty})
 
-    def _classes(self, labels: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The groups in order, and each sample's place among them."""
-        return np.unique(labels, return_inverse=True)
+    def _classes(self, labels: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        """The groups in order, each sample's place among them, and any caution on that order."""
+        return *np.unique(labels, return_inverse=True), []
 
     def _validated(self, X: ArrayLike, y: Any, reset: bool) -> tuple[np.ndarray, np.ndarray]:
         # While fitting, missing values are left for `fit_network`, which names the variable.
@@ -327,7 +328,8 @@ class FusedGraphicalLasso(_JointGraphicalLasso):
         λ1 and λ2. Giving `lam1` turns tuning off. Once fitted, `lam_` and `mu_` hold them.
     order : list, optional
         The groups from first to last. By default, the categories of a categorical `y`, or else the
-        labels sorted, with any numbers in them read as numbers.
+        order that the labels spell out, as day2 and day10 do. Other labels are sorted, with a
+        warning.
     c1, c2 : float, optional
         The same as λ1 = C1·√(log p / n) and λ2 = C2·√(log p / n).
 
@@ -341,30 +343,40 @@ class FusedGraphicalLasso(_JointGraphicalLasso):
     lam2: float | None = None
     order: Sequence | None = None
 
-    def _classes(self, labels: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        classes, index = super()._classes(labels, y)
+    def _classes(self, labels: np.ndarray, y: Any) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        classes, index, notes = super()._classes(labels, y)
         present = classes.tolist()
-        given = self.order
+        given = _categories(y) if self.order is None else self.order
         if given is None:
-            given = getattr(getattr(y, "dtype", None), "categories", None)
+            given = order_in_names(present) if isinstance(present[0], str) else present
         if given is None:
-            given = _natural_order(present, index)
+            given, notes = present, _doubts_on_sorting(present, index)
         order = [group for group in dict.fromkeys(given) if group in present]
         if len(order) < len(present):
             raise InputError(f"order must name each of the groups {present}.")
         places = [present.index(group) for group in order]
-        return classes[places], np.argsort(places)[index]
+        return classes[places], np.argsort(places)[index], notes
 
 
-def _natural_order(groups: list, index: np.ndarray) -> list:
-    """Sorted labels, with day2 before day10, unless the rows run through them in another order."""
-    if not isinstance(groups[0], str):
-        return groups
-    order = sorted(groups, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+def _categories(y: Any) -> list | None:
+    """A categorical's order, unless it is only the one that pandas sorts labels into."""
+    categories = getattr(getattr(y, "dtype", None), "categories", None)
+    if categories is None or (categories.is_monotonic_increasing and not y.dtype.ordered):
+        return None
+    return list(categories)
+
+
+def _doubts_on_sorting(groups: list[str], index: np.ndarray) -> list[str]:
+    """scikit-learn wants any labels taken, so only rows in another order are refused."""
+    if len(groups) < 3:
+        return []
     runs = [groups[l] for l, _ in groupby(index)]
-    if len(runs) == len(groups) and runs not in (order, order[::-1]):
-        raise InputError(f"Do the groups run {runs} or {order}? Give their order as `order`.")
-    return order
+    if len(runs) == len(groups) and runs not in (groups, groups[::-1]):
+        raise InputError(f"Do the groups run {runs} or {groups}? Give their order as `order`.")
+    return [
+        f"The groups were fused in alphabetical order: {listed(groups)}. Give their true order "
+        "as `order`."
+    ]
 
 
 def _row_names(X: Any, count: int) -> list[str]:

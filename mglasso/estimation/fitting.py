@@ -171,7 +171,8 @@ def _network(
         penalty_weights=weights,
     )
     notes = notes + description.cautions(network, moments)
-    return replace(network, notes=notes, methods=description.methods(network, settings, moments))
+    methods = description.methods(network, settings, moments, from_samples=bool(rows))
+    return replace(network, notes=notes, methods=methods)
 
 
 def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | None) -> _Fit:
@@ -179,17 +180,19 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
     scaled = moments if moments.standardize else replace(moments, standardize=True)
     lam, mu = tuning.penalties_at(selection.light_penalty(scaled), scaled, settings)
     problem, penalty = tuning.problem_of(scaled, settings), tuning.penalty_of(settings, lam, mu)
-    options: dict[str, Any] = {"penalty_weights": weights, "max_iter": settings.max_iter}
-    fit = problem.solve(penalty, tol=max(settings.tol, _RANKING_TOL), **options)
+    tol = max(settings.tol, _RANKING_TOL)
+    fit = problem.solve(penalty, penalty_weights=weights, tol=tol, max_iter=settings.max_iter)
     record, ranked = _record(fit, lam, mu), selection.rank(fit.precision, scaled.sizes, weights)
     converged = fit.converged
     del fit  # it holds two of the largest arrays
     chosen = selection.select(ranked, scaled, settings, weights)
     if settings.refits:
         fit = refit(scaled, settings, chosen.pairs, mu, chosen.bias)
+        precision = fit.precision if scaled is moments else fit.precision / outer(scaled.units)
     else:
-        support = tuning.support_of(chosen.pairs, scaled.n_variables)
-        fit = problem.solve(penalty, support=support, tol=settings.tol, **options)
+        search = tuning.search_by_edges(moments, settings, weights, len(chosen.pairs))
+        fit, record = _penalised(moments, settings, weights, search)
+        precision = fit.precision
     record |= {
         "refitted": settings.refits,
         "ranked_edges": len(ranked),
@@ -199,9 +202,6 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
         "nearly_marginal": chosen.is_nearly_marginal,
     }
     path = [{"lam": lam, "mu": mu, "converged": converged} | cut for cut in chosen.path]
-    precision = fit.precision
-    if scaled is not moments:
-        precision = precision / outer(scaled.units)
     return _Fit(precision, converged and fit.converged, fit.kkt_residual, record, path)
 
 
@@ -209,14 +209,29 @@ def _by_penalty(
     moments: Moments, settings: FitSettings, weights: np.ndarray | None, rows: list[Rows]
 ) -> _Fit:
     """The penalised estimate at the penalties given, or at the best of a search."""
-    (lam, mu), start, path = tuning.fixed_penalties(moments, settings), None, []
-    if settings.tunes:
-        if settings.cross_validates:
-            search = tuning.search_by_cv(moments, settings, weights, rows)
-        else:
-            search = tuning.search_by_ebic(moments, settings, weights)
-        lam, mu = search.grid[search.best.position]
-        start, path = search.best.solutions[0], search.path
+    search = None
+    if settings.cross_validates:
+        search = tuning.search_by_cv(moments, settings, weights, rows)
+    elif settings.tunes:
+        search = tuning.search_by_ebic(moments, settings, weights)
+    fit, record = _penalised(moments, settings, weights, search)
+    record["refitted"] = settings.refits and fit.converged
+    if record["refitted"]:
+        fit = refit(moments, settings, tuning.edges_of(fit.precision), record["chosen_mu"])
+    path = search.path if search else []
+    return _Fit(fit.precision, fit.converged, fit.kkt_residual, record, path)
+
+
+def _penalised(
+    moments: Moments,
+    settings: FitSettings,
+    weights: np.ndarray | None,
+    search: tuning.Search | None,
+) -> tuple[Solution, dict[str, Any]]:
+    """Solve in full at the search's best penalties, or at the fixed ones if there is none."""
+    (lam, mu), start = tuning.fixed_penalties(moments, settings), None
+    if search:
+        (lam, mu), start = search.grid[search.best.position], search.best.solutions[0]
     fit = tuning.problem_of(moments, settings).solve(
         tuning.penalty_of(settings, lam, mu),
         penalty_weights=weights,
@@ -224,10 +239,7 @@ def _by_penalty(
         tol=settings.tol,
         max_iter=settings.max_iter,
     )
-    record = _record(fit, lam, mu) | {"refitted": settings.refits and fit.converged}
-    if record["refitted"]:
-        fit = refit(moments, settings, tuning.edges_of(fit.precision), mu)
-    return _Fit(fit.precision, fit.converged, fit.kkt_residual, record, path)
+    return fit, _record(fit, lam, mu)
 
 
 def _record(penalised: Solution, lam: float, mu: float) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Edge strengths on a given graph, free of the ℓ1 shrinkage."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -27,29 +28,30 @@ def refit(
     keeps the matrices definite.
     """
     p, groups, (i, j) = moments.n_variables, len(moments.sizes), pairs.T
-    shifts = None
+    options: dict[str, Any] = {"tol": settings.tol, "max_iter": settings.max_iter}
+    options["support"] = support_of(pairs, p)
+    fuses, correlations = keeps_mu(settings, groups), _definite(moments)
+    if not fuses:
+        correlations = _borrow(correlations, pairs, moments)
+    covariances = moments.on_fitted_scale(correlations)
     if bias is not None and (bias > _NEGLIGIBLE).any():
         shifts = np.zeros((p, p))
         shifts[i, j] = shifts[j, i] = bias
-    unit, correlations = float(shifts is not None), _definite(moments)
-    if keeps_mu(settings):
-        lam = unit * (groups if settings.penalty == "multiplicative" else 1)
-        penalty, weights = penalty_of(settings, lam, mu), group_weights(moments.sizes, settings)
-    else:
-        penalty, weights = Group(0.0, math.sqrt(groups)) if unit else UNPENALISED, None
-        correlations = _borrow(correlations, pairs, moments)
-    return Problem(moments.on_fitted_scale(correlations), weights, check=False).solve(
-        penalty,
-        support=support_of(pairs, p),
-        penalty_weights=shifts,
-        tol=settings.tol,
-        max_iter=settings.max_iter,
-    )
+        penalty = Group(0.0, math.sqrt(groups))
+        fit = Problem(covariances, check=False).solve(penalty, penalty_weights=shifts, **options)
+        if not (fuses and fit.converged):
+            return fit
+        covariances = fit.covariance  # on the graph, the sample's less the bias
+    if not fuses:
+        return Problem(covariances, check=False).solve(UNPENALISED, **options)
+    problem = Problem(covariances, group_weights(moments.sizes, settings), check=False)
+    return problem.solve(penalty_of(settings, 0.0, mu), **options)
 
 
-def keeps_mu(settings: FitSettings) -> bool:
+def keeps_mu(settings: FitSettings, groups: int) -> bool:
     """Whether the refit still penalises differences between groups."""
-    return settings.penalty == "fused" or (settings.penalty != "group" and settings.fixes_mu)
+    wanted = settings.penalty == "fused" or (settings.penalty != "group" and settings.fixes_mu)
+    return wanted and groups > 1
 
 
 def _definite(moments: Moments) -> np.ndarray:

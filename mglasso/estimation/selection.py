@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, ndtr
 
-from mglasso.estimation import evidence
-from mglasso.estimation.evidence import Graph, Sample, Tests
+from mglasso.estimation import likelihood_ratios
+from mglasso.estimation.likelihood_ratios import Graph, Sample, Tests
 from mglasso.estimation.moments import Moments
 from mglasso.estimation.settings import FitSettings
 from mglasso.estimation.tuning import edges_of
@@ -64,26 +64,33 @@ def select(
     p, sizes = moments.n_variables, moments.effective_sizes
     ridge = _TEST_RIDGE * moments.singular
     sample = Sample(moments.correlations, ridge, sizes, moments.inflation, moments.skewness)
-    cut_bar = _critical_value(np.sum(sizes, keepdims=True), p, settings, 1 - _CANCELLING_SHARE)
-    bars = cut_bar * _weights_of(ranked, weights)
-    scores, graph = _criterion(sample, ranked, bars), Graph.empty(p)
+    cut_cost = _critical_value(np.sum(sizes, keepdims=True), p, settings, 1 - _CANCELLING_SHARE)
+    costs = cut_cost * _weights_of(ranked, weights)
+    scores, graph = _criterion(sample, ranked, costs), Graph.empty(p)
     # Below the cut, an edge must join two separate parts of the graph, or else be overwhelming.
     below_cut = np.arange(len(ranked)) >= scores.argmin()
-    tests = evidence.grow(sample, graph, ranked, np.outer(bars * below_cut, (1, _OVERWHELMING)))
+    tests = likelihood_ratios.grow(
+        sample, graph, ranked, np.outer(costs * below_cut, (1, _OVERWHELMING))
+    )
     pairs, kept = ranked[tests.added], int(tests.added.sum())
-    bias = tests.passed().covariance * _selection_bias(tests.passed().pooled, bars[tests.added])
+    passed = tests.passed()
+    shares = _selection_bias(passed.pooled, costs[tests.added])
+    cost = _critical_value(sizes, p, settings, _CANCELLING_SHARE)
+    # An edge whose signs cancel is no lucky one just because its pooled deviance is small.
+    cancels = passed.pooled < likelihood_ratios.POOLED_SHARE * passed.separate
+    shares[cancels] = _selection_bias(passed.separate, cost * _weights_of(pairs, weights))[cancels]
+    bias = passed.covariance * shares
     if len(sizes) > 1 and settings.stepwise and settings.refits:
-        bar = _critical_value(sizes, p, settings, _CANCELLING_SHARE)
-        more, tests = _cancelling_edges(sample, graph, bar, weights)
-        shares = _selection_bias(tests.separate, bar * _weights_of(more, weights))
+        more, tests = _cancelling_edges(sample, graph, cost, weights)
+        shares = _selection_bias(tests.separate, cost * _weights_of(more, weights))
         pairs, bias = np.r_[pairs, more], np.r_[bias, tests.covariance * shares]
-    information = np.sum(np.maximum(sizes - evidence.BARTLETT, 1e-9) / moments.inflation)
+    information = np.sum(np.maximum(sizes - likelihood_ratios.BARTLETT, 1e-9) / moments.inflation)
     return Selection(
         pairs,
         bias,
         cancelling=len(pairs) - kept,
         cycles=len(pairs) - p + len(set(graph.component.tolist())),
-        detectable=math.sqrt(-math.expm1(-cut_bar / information)),
+        detectable=math.sqrt(-math.expm1(-cut_cost / information)),
         path=_path(scores),
     )
 
@@ -98,51 +105,50 @@ def _critical_value(sizes: np.ndarray, p: int, settings: FitSettings, share: flo
     return float(max(ebic, chdtri(len(sizes), min(max(level, 1e-300), 1.0))))
 
 
-def _criterion(sample: Sample, ranked: np.ndarray, bars: np.ndarray) -> np.ndarray:
+def _criterion(sample: Sample, ranked: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """The penalised deviance of the first 0, 1, 2, … edges, until it is well past its least."""
     graph, scores = Graph.empty(p := sample.skewness.shape[1]), np.zeros(1)
     while (done := len(scores) - 1) < (end := min(len(ranked), int(1.5 * scores.argmin()) + p)):
-        explained = evidence.grow(sample, graph, ranked[done:end], np.zeros((end - done, 2))).pooled
-        losses = np.minimum(bars[done:end] - explained, _MOST_LOSS * bars[done:end])
+        explained = likelihood_ratios.grow(
+            sample, graph, ranked[done:end], np.zeros((end - done, 2))
+        ).pooled
+        losses = np.minimum(costs[done:end] - explained, _MOST_LOSS * costs[done:end])
         scores = np.r_[scores, scores[-1] + np.cumsum(losses)]
     return scores
 
 
 def _cancelling_edges(
-    sample: Sample, graph: Graph, bar: float, weights: np.ndarray | None
+    sample: Sample, graph: Graph, cost: float, weights: np.ndarray | None
 ) -> tuple[np.ndarray, Tests]:
     """Add the pairs that the penalty cannot see, since it looks only at the sum over groups."""
     p, found = len(graph.degree), []
-    least = _SCREEN_DISCOUNT * (1 - evidence.POOLED_SHARE) * bar
+    least = _SCREEN_DISCOUNT * (1 - likelihood_ratios.POOLED_SHARE) * cost
     for first in progress(range(0, p, _NODES_AT_ONCE), "Edges whose signs cancel"):
         block = np.zeros((min(_NODES_AT_ONCE, p - first), p))
-        evidence.disagreements(sample, graph, first, block)
+        likelihood_ratios.disagreements(sample, graph, first, block)
         rows = 1 if weights is None else weights[first : first + _NODES_AT_ONCE]
         i, j = np.nonzero(block > least * rows)
         found.append((i + first, j, block[i, j]))
     i, j, sizes = map(np.concatenate, zip(*found, strict=True))
     pairs = np.c_[np.minimum(i, j), np.maximum(i, j)][np.argsort(-sizes, kind="stable")]
     pairs = pairs[np.sort(np.unique(pairs @ [p, 1], return_index=True)[1])]
-    bars = np.outer(_weights_of(pairs, weights), (bar, bar))
-    tests = evidence.grow(sample, graph, pairs, bars, cancelling=True)
+    costs = np.outer(_weights_of(pairs, weights), (cost, cost))
+    tests = likelihood_ratios.grow(sample, graph, pairs, costs, cancelling=True)
     return pairs[tests.added], tests.passed()
 
 
-def _selection_bias(deviances: np.ndarray, bars: np.ndarray) -> np.ndarray:
+def _selection_bias(deviances: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """The share of each edge's strength that is the winner's curse.
 
-    A normal statistic with mean m that is seen only above a bar b exceeds m by φ(m − b) / Φ(m − b)
-    on average. Solving for m exactly would erase an edge at the bar, so two steps are taken.
+    A normal statistic with mean m that is seen only above a cost b exceeds m by φ(m − b) / Φ(m − b)
+    on average. Solving for m exactly would erase an edge at the cost, so two steps are taken.
     """
-    z, bar = np.sqrt(np.maximum(deviances, bars)), np.sqrt(bars)
+    z, cost = np.sqrt(np.maximum(deviances, costs)), np.sqrt(costs)
     excess = np.zeros_like(z)
-    for _ in range(STEPS):
-        margin = z - excess - bar
+    for _ in range(2):
+        margin = z - excess - cost
         excess = np.exp(-(margin**2) / 2) / math.sqrt(2 * math.pi) / ndtr(margin)
-    return np.minimum(excess / np.maximum(z, 1e-9), _MOST_BIAS) * (bars > 0)
-
-
-STEPS = 2
+    return np.minimum(excess / np.maximum(z, 1e-9), _MOST_BIAS) * (costs > 0)
 
 
 def _weights_of(pairs: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -55,11 +55,11 @@ def penalties_at(threshold: float, moments: Moments, settings: FitSettings) -> t
     groups, mu = len(moments.sizes), fixed_penalties(moments, settings)[1]
     if settings.penalty == "multiplicative":
         return groups * threshold, mu
-    lam1, lam2 = {
-        "group": (0.0, math.sqrt(groups) * threshold),
-        "fused": (threshold, threshold / 2),
-    }[settings.penalty]
-    return lam1, mu if settings.fixes_mu else lam2
+    if settings.penalty == "fused":
+        return threshold, mu if settings.fixes_mu else threshold / 2
+    if settings.fixes_mu:
+        return max(threshold - mu / math.sqrt(groups), 0.0), mu
+    return 0.0, math.sqrt(groups) * threshold
 
 
 def edges_of(precision: np.ndarray) -> np.ndarray:
@@ -82,7 +82,8 @@ def deviances(centred: np.ndarray, precision: np.ndarray) -> np.ndarray:
 class Grid:
     """Geometric steps down from the penalty that empties the graph, and across from C2 = 1.
 
-    Under the group penalty, a step across moves weight from λ1 to λ2.
+    Under the group penalty, a step across moves weight from λ1 to λ2. Pairs with a light penalty
+    weight may outlast the others by far, so the steps that remove them count as negative.
     """
 
     def __init__(
@@ -92,8 +93,11 @@ class Grid:
         self._mu = fixed_penalties(moments, settings)[1]
         gradients = np.triu(moments.covariances, k=1)
         gradients *= group_weights(moments.sizes, settings)[:, None, None]
-        if weights is not None:  # a pair that is not penalised never leaves
-            gradients /= np.where(weights > 0, weights, np.inf)
+        self._most_fraction = 1.0
+        if weights is not None and (by_pair := weights[np.triu_indices_from(weights, 1)]).any():
+            usual = min(by_pair.max(), 1.0)
+            gradients /= np.maximum(weights, usual)
+            self._most_fraction = usual / by_pair[by_pair > 0].min().clip(max=usual)
         if settings.penalty == "multiplicative":
             self._largest_lam = float(np.abs(gradients.sum(axis=0)).max())
         else:
@@ -104,7 +108,8 @@ class Grid:
 
     def __contains__(self, position: Position) -> bool:
         down, across = position
-        return _SMALLEST_FRACTION <= self.ratio**down <= 1 and across in self._across
+        within = _SMALLEST_FRACTION <= self.ratio**down <= self._most_fraction
+        return within and across in self._across
 
     def __getitem__(self, position: Position) -> tuple[float, float]:
         down, across = position
@@ -268,6 +273,20 @@ def search_by_cv(
         problems, grid, deviance, settings, weights, noise / 20, 1, origin, passes_ties=True
     )
     search.explore((UP, DOWN, RIGHT, LEFT))
+    return search
+
+
+def search_by_edges(
+    moments: Moments, settings: FitSettings, weights: np.ndarray | None, edges: int
+) -> Search:
+    """Find the penalty, at C2 = 1, whose estimate has nearest to this many edges."""
+
+    def gap(solutions: list[Solution]) -> float:
+        return abs(len(edges_of(solutions[0].precision)) - edges)
+
+    grid, problems = Grid(moments, settings, weights, ratio=0.9), [problem_of(moments, settings)]
+    search = Search(problems, grid, gap, settings, weights, 1e-4, patience=2, passes_ties=True)
+    search.explore((DOWN,))
     return search
 
 

@@ -20,6 +20,7 @@ from mglasso import (
     Network,
     check_fused_kkt,
 )
+from mglasso.estimation.checks import check_unlisted_order
 from mglasso.estimation.settings import FitSettings
 from mglasso.simulation import designs
 
@@ -176,6 +177,10 @@ STAGES = np.repeat(["early", "mid", "late"], 100)
     ("y", "order", "expected"),
     [
         (np.tile(["day10", "day2", "day1"], 100), None, ["day1", "day2", "day10"]),
+        (np.tile(["0.5 h", "2 h", "0.25 h"], 100), None, ["0.25 h", "0.5 h", "2 h"]),
+        (np.repeat(["day3", "day-7", "day-1"], 100), None, ["day-7", "day-1", "day3"]),
+        (pd.Categorical(np.tile(["t10", "t2", "t1"], 100)), None, ["t1", "t2", "t10"]),
+        (np.repeat(["G III", "G I", "G II"], 100), None, ["G I", "G II", "G III"]),
         (np.repeat([10, 2, 3], 100), None, [2, 3, 10]),
         (pd.Categorical(STAGES, ["early", "mid", "late", "end"]), None, ["early", "mid", "late"]),
         (STAGES, ["late", "mid", "early"], ["late", "mid", "early"]),
@@ -192,6 +197,23 @@ def test_fused_groups_take_their_natural_or_given_order(y, order, expected):
 def test_fused_groups_in_a_doubtful_order_are_refused(order):
     with pytest.raises(InputError, match="order"):
         FusedGraphicalLasso(order=order).fit(X[:300], STAGES)
+
+
+@pytest.mark.parametrize("y", [STAGES, pd.Categorical(STAGES)])
+def test_fused_groups_are_never_silently_alphabetical(y):
+    with pytest.raises(InputError, match="order"):
+        FusedGraphicalLasso().fit(X[:300], y)
+    with pytest.warns(UserWarning, match="alphabetical order: early, late, mid"):
+        FusedGraphicalLasso().fit(X[:300], y[np.random.default_rng(0).permutation(300)])
+
+
+def test_unlisted_groups_are_fused_only_if_their_names_confirm_the_order():
+    for groups in ["day1", "day2", "day3"], ["A", "B", "C"], ["late", "mid"]:
+        check_unlisted_order(groups, FitSettings("fused"))
+    for groups in ["day1", "day10", "day2"], ["early", "late", "mid"], ["H", "L", "M"]:
+        check_unlisted_order(groups, FitSettings())
+        with pytest.raises(InputError, match="--groups"):
+            check_unlisted_order(groups, FitSettings("fused"))
 
 
 def test_tutorial_runs_and_prints_what_it_shows(pytestconfig, tmp_path, monkeypatch, capsys):

@@ -87,12 +87,58 @@ def test_a_given_mu_stays_in_the_refit():
     np.testing.assert_allclose(network.gamma[:, i, j], 1, atol=1e-3)
 
 
-def test_without_refit_the_result_is_the_penalised_estimate_on_the_chosen_graph():
+def test_without_refit_the_result_is_the_plain_penalised_estimate_with_about_as_many_edges():
     network = fit(refit=False, weights="equal")
     penalties = network.settings["chosen_lam"], network.settings["chosen_mu"]
-    report = check_kkt(CORRELATIONS, network.precision, *penalties, support=network.precision[0])
-    assert report.residual == pytest.approx(network.kkt_residual, abs=1e-9)
-    assert network.kkt_residual < 1e-7
+    assert check_kkt(CORRELATIONS, network.precision, *penalties).residual < 1e-7
+    assert len(network.pairs[0]) == pytest.approx(len(fit(stepwise=False).pairs[0]), abs=2)
+    assert (
+        f"({len(network.pairs[0])}), at a penalty of λ = {penalties[0]:.3g}" in network.methods[4]
+    )
+
+
+def test_group_penalty_without_refit_keeps_the_zeros_of_one_group():
+    truth = designs.chain(15, (0.4, 0.4))
+    truth[1, :7, :7] = np.eye(7)
+    precision = fit(designs.draw(truth, 500, 0), penalty="group", refit=False).precision
+    np.testing.assert_array_equal(precision != 0, truth != 0)
+
+
+def test_group_penalty_with_only_its_second_strength_given_still_penalises_the_edges():
+    blocks = designs.draw(designs.chain(60), 10, 0)
+    network = fit(blocks, penalty="group", mu=0)
+    assert network.converged
+    assert network.settings["chosen_lam"] > 0
+
+
+def test_fused_refit_does_not_zero_a_small_groups_edges():
+    blocks = designs.draw(designs.chain(30, (0.25, 0.25)), [400, 30], 0)
+    strengths = fit(blocks, penalty="fused").edge_strengths
+    assert strengths.shape[1] > 15
+    assert strengths.all()
+
+
+def test_methods_claim_only_what_ran():
+    def said(network):
+        return " ".join(network.methods)
+
+    assert "heavy tails" in said(fit())
+    assert "heavy tails" not in said(fit_covariances(CORRELATIONS, [300, 200, 100]))
+    assert "unit variance" in said(fit(standardize=False))
+    assert "unit variance" not in said(fit(standardize=False, c1=1))
+    assert "kept the penalty on differences" in said(fit(penalty="fused"))
+    assert "differences" not in said(fit(BLOCKS[:1], penalty="fused"))
+
+
+def test_penalty_on_wildly_unlike_units_is_cautioned_against():
+    blocks = [block * np.geomspace(0.01, 100, 15) for block in BLOCKS]
+    assert "large units" in fit(blocks, standardize=False, c1=1).notes[0]
+    assert not fit(blocks, standardize=False).notes
+
+
+def test_group_that_screening_leaves_too_small_is_refused_with_that_cause():
+    with pytest.raises(InputError, match=r"'1' has 7 samples.* row 7 of '1'.*screen_samples"):
+        fit([BLOCKS[0] + 8, np.r_[BLOCKS[1][:7] + 8, np.zeros((1, 15))]])
 
 
 def test_each_residual_is_that_of_its_own_fit():

@@ -7,7 +7,7 @@ from scipy import stats
 
 from mglasso import FitSettings, InputError, fit_covariances, fit_network
 from mglasso import multiplicative_graphical_lasso as penalised_fit
-from mglasso.estimation import evidence, selection
+from mglasso.estimation import likelihood_ratios, selection
 from mglasso.simulation import designs
 
 BLOCKS = designs.draw(designs.chain(20), [400, 300], 0)
@@ -22,9 +22,15 @@ def grown(blocks, pairs):
     groups, p = len(blocks), blocks[0].shape[1]
     correlations = np.array([np.corrcoef(x.T) for x in blocks])
     sizes = np.array([len(x) for x in blocks], float)
-    sample = evidence.Sample(correlations, 0 * sizes, sizes, sizes**0, np.zeros((groups, p)))
-    graph = evidence.Graph.empty(p)
-    return sample, graph, evidence.grow(sample, graph, np.array(pairs), np.zeros((len(pairs), 2)))
+    sample = likelihood_ratios.Sample(
+        correlations, 0 * sizes, sizes, sizes**0, np.zeros((groups, p))
+    )
+    graph = likelihood_ratios.Graph.empty(p)
+    return (
+        sample,
+        graph,
+        likelihood_ratios.grow(sample, graph, np.array(pairs), np.zeros((len(pairs), 2))),
+    )
 
 
 def residual_correlations(blocks, pair, given):
@@ -56,7 +62,7 @@ def test_edge_tests_follow_their_chi_squared_laws_in_groups_of_eight():
 def test_screen_is_the_part_of_the_deviance_that_pooling_loses():
     sample, graph, _ = grown(BLOCKS, CYCLE)
     screen = np.zeros((1, 20))
-    evidence.disagreements(sample, graph, 0, screen)
+    likelihood_ratios.disagreements(sample, graph, 0, screen)
     tests = grown(BLOCKS, [*CYCLE, (0, 1)])[2]
     assert screen[0, 1] == pytest.approx(tests.separate[-1] - tests.pooled[-1], rel=0.01)
     assert np.flatnonzero(screen[0]).tolist() == [1, 4]  # absent, and with as many neighbours
@@ -75,8 +81,8 @@ def test_detectable_correlation_is_where_a_lone_pair_becomes_an_edge(n):
         matrix[0, 1] = matrix[1, 0] = r
         return fit_covariances([matrix] * 2, [n, n])
 
-    bar = fit(0).settings["detectable_correlation"]
-    assert (edges(fit(0.99 * bar)), edges(fit(1.01 * bar))) == (set(), {(0, 1)})
+    least = fit(0).settings["detectable_correlation"]
+    assert (edges(fit(0.99 * least)), edges(fit(1.01 * least))) == (set(), {(0, 1)})
 
 
 def test_default_keeps_the_strongest_edges_of_the_penalised_fit():
@@ -128,6 +134,23 @@ def test_penalty_weights_let_a_weak_edge_in_and_keep_a_strong_one_out(penalty, t
     weighted = edges(fit_network(blocks, settings, penalty_weights=weights.iloc[::-1, ::-1]))
     assert plain & {(0, 7), (2, 3)} == {(2, 3)}
     assert weighted & {(0, 7), (2, 3)} == {(0, 7)}
+
+
+@pytest.mark.parametrize("tuning", ["ebic", "cv"])
+@pytest.mark.parametrize("weight", [1e-9, 1e-3])
+def test_one_very_light_weight_does_not_stop_the_search_short(tuning, weight):
+    weights = np.ones((20, 20))
+    weights[0, 1] = weights[1, 0] = weight
+    found = edges(fit_network(BLOCKS, FitSettings(tuning=tuning), penalty_weights=weights))
+    assert len(found & {(i, i + 1) for i in range(19)}) >= 18
+
+
+@pytest.mark.parametrize("penalty", ["multiplicative", "group", "fused"])
+def test_clear_edge_with_opposite_signs_is_not_shrunk_as_a_lucky_one(penalty):
+    truth = designs.chain(15)
+    truth[:, 0, -1] = truth[:, -1, 0] = (0.3, -0.3)
+    network = fit_network(designs.draw(truth, 500, 0), FitSettings(penalty))
+    assert network.partial_correlation[:, 0, -1] == pytest.approx([-0.3, 0.3], abs=0.05)
 
 
 @pytest.mark.parametrize("weights", [np.ones((3, 3)), -np.ones((20, 20)), np.tri(20)])

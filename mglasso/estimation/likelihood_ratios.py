@@ -46,17 +46,17 @@ class Tests(NamedTuple):
 
 
 def grow(
-    sample: Sample, graph: Graph, pairs: np.ndarray, bars: np.ndarray, cancelling: bool = False
+    sample: Sample, graph: Graph, pairs: np.ndarray, costs: np.ndarray, cancelling: bool = False
 ) -> Tests:
     """Test each of the (m, 2) pairs on the graph as it then stands, and add those that pass.
 
-    `bars` (m, 2) are for a pair that no path links yet, and for one that some path does. A pair
-    passes if its pooled deviance reaches its bar. If `cancelling`, its separate deviance
+    `costs` (m, 2) are for a pair that no path links yet, and for one that some path does. A pair
+    passes if its pooled deviance reaches its cost. If `cancelling`, its separate deviance
     must, and most of that must lie in the groups' disagreement.
     """
     pooled, separate, covariance = np.zeros((3, len(pairs)))
     tests = Tests(pooled, separate, covariance, np.zeros(len(pairs), bool))
-    _grow(sample, graph, np.ascontiguousarray(pairs), bars, cancelling, tests)
+    _grow(sample, graph, np.ascontiguousarray(pairs), costs, cancelling, tests)
     return tests
 
 
@@ -65,7 +65,7 @@ def _grow(
     sample: Sample,
     graph: Graph,
     pairs: np.ndarray,
-    bars: np.ndarray,
+    costs: np.ndarray,
     cancelling: bool,
     tests: Tests,
 ) -> None:
@@ -85,8 +85,8 @@ def _grow(
                 found = _test(sample, order[: k + 2], np.empty((k + 2, k + 2)))
                 if tests.pooled[m] == np.inf or found[1] < tests.separate[m]:
                     tests.pooled[m], tests.separate[m], tests.covariance[m] = found
-        pooled, separate, bar = tests.pooled[m], tests.separate[m], bars[m, int(linked)]
-        if separate > max(bar, pooled / POOLED_SHARE) if cancelling else pooled >= bar:
+        pooled, separate, cost = tests.pooled[m], tests.separate[m], costs[m, int(linked)]
+        if separate > max(cost, pooled / POOLED_SHARE) if cancelling else pooled >= cost:
             tests.added[m] = True
             _join(graph, pairs[m, 0], pairs[m, 1])
 
