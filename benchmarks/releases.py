@@ -150,6 +150,7 @@ def workflow(ours: Copy, theirs: Copy) -> Iterator[Row]:
         snakefile = copy.source / "Snakefile"
         return copy.run("-m", "snakemake", "--snakefile", snakefile, "--cores", 2, "webkb")[0]
 
+    (cases.MIRROR / "webkb-test-stemmed.txt").resolve(strict=True)  # no download is timed
     for work in "snakemake webkb", "snakemake webkb, nothing to do":
         yield _row(work, 50, run(ours), run(theirs))
 

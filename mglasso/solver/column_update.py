@@ -50,7 +50,7 @@ class Workspace(NamedTuple):
     by_group: np.ndarray  # (3, L, d), with the rows that are named below
     by_neighbour: np.ndarray  # (4, d), likewise
     order: np.ndarray  # (d,)
-    vectors: np.ndarray  # four of length L
+    vectors: np.ndarray  # five of length L
     row: np.ndarray  # the new row of W, (L, p)
     gradients: np.ndarray  # along it, (L + 1, p), and last their KKT violations
 
@@ -62,7 +62,7 @@ class Workspace(NamedTuple):
             np.empty((3, groups, room)),
             np.empty((4, room)),
             np.empty(room, np.uint32),
-            np.empty((4, groups)),
+            np.empty((5, groups)),
             np.empty((groups, p)),
             np.empty((groups + 1, p)),
         )
@@ -298,7 +298,7 @@ def _regress(
         moved = _descend(penalty, weights, d, values, own, space, j * _MAX_PASSES + done)
         last = moved * inflation * inflation <= tol or done == _MAX_PASSES
         if last or coupled:
-            change = _update_diagonal(penalty, weights, covariances, j, d, values, own, space)
+            change = _update_diagonal(penalty, weights, covariances, j, d, values, own, space, last)
             moved = max(moved, change)
         largest = max(largest, moved)
         if last:
@@ -359,15 +359,17 @@ def _update_diagonal(
     values: np.ndarray,
     own: np.ndarray,
     space: Workspace,
+    settled: bool,
 ) -> float:
-    """Update the Ω_l,jj, and return the largest relative change.
+    """Update the Ω_l,jj, first all by one factor and then each alone. Return the largest change.
 
-    When one moves, the likelihood would have its column of Ω follow, and the penalty would hold
-    the column still. `held` is the penalty's share in that, from 0 to 1.
+    When one moves alone, the likelihood would have its column of Ω follow, and the penalty would
+    hold the column still. `held` is the penalty's share in that, from 0 to 1.
     """
     by_group, by_neighbour, vectors = space.by_group, space.by_neighbour, space.vectors
-    a, b, x, held = vectors[0], vectors[1], vectors[2], vectors[3]
+    a, b, x, explained, held = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
     target, residual, groups = by_group[_TARGET], by_group[_RESIDUAL], len(own)
+    total = 0.0
     for l in range(groups):
         held[l] = 0.0
     for k in range(d if penalties.couples_groups(penalty) else 0):
@@ -378,23 +380,31 @@ def _update_diagonal(
             if x[l]:
                 stiffness = penalties.stiffness(here, x, l) + by_neighbour[_PROXIMAL, k]
                 held[l] += stiffness * x[l] * x[l]
+                total += 2 * by_neighbour[_PROXIMAL, k] * x[l] * x[l]
+    size = total
     for l in range(groups):
-        x[l], explained = own[l], 0.0
+        fitted = 0.0
         for k in range(d):
-            explained += values[l, k] * (residual[l, k] - target[l, k]) / own[l]
+            fitted += values[l, k] * (residual[l, k] - target[l, k])
+        explained[l] = fitted / own[l]
         if held[l]:
-            held[l] = 1 / (1 + weights[l] * own[l] * explained / held[l])
-        left = covariances[l, j, j] - explained
-        a[l] = weights[l] * (max(left, 1 / x[l]) + 2 * held[l] * explained) / x[l]
+            held[l] = 1 / (1 + weights[l] * fitted / held[l])
+        size += weights[l] * (own[l] * covariances[l, j, j] - fitted)
+        total += weights[l]
+    factor = 1 / max(size / total, 0.3) if settled else 1.0
+    for l in range(groups):
+        x[l] = own[l] = own[l] * factor
+        left = covariances[l, j, j] - explained[l]
+        a[l] = weights[l] * (max(left, 1 / x[l]) + 2 * held[l] * explained[l]) / x[l]
         b[l] = a[l] * x[l] - weights[l] * (left - 1 / x[l])
     penalties.step(penalties.on_diagonal(penalty), a, b, x)
-    moved = 0.0
+    moved = abs(factor - 1)
     for l in range(groups):
         ratio = own[l] / max(x[l], 0.1 * own[l])
         own[l] /= ratio
         moved = max(moved, abs(ratio - 1))
         growth = 1 + held[l] * (ratio - 1)  # of β
-        scaling = 1.0 if held[l] == 1 else growth / ratio  # ties stay exact
+        scaling = factor if held[l] == 1 else factor * growth / ratio  # ties stay exact
         for k in range(d):
             values[l, k] *= scaling
             residual[l, k] = target[l, k] - growth * (target[l, k] - residual[l, k])

@@ -32,7 +32,7 @@ _SLOW = 0.55  # one sweep's move over the last one's
 _LOCAL = 100  # the largest move over the median one, when only a few variables lag
 _ROUNDS = 4
 _RELAXATION = 0.25
-_DAMPING_STEP, _MOST_DAMPING = 1.3, 3.0
+_DAMPING_STEP, _MOST_DAMPING = 1.3, 8.0
 _SPARSE_SUPPORT = 16  # neighbours on average. So few are all regressed on, which spares the search
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
 
@@ -73,11 +73,12 @@ class CoordinateDescent:
             if self.sweeps > 1:
                 self._accelerate(tol)
             moves.append(self._sweep(self._everyone))
-            linked = np.sort(self._columns.moves[self._columns.degree > 0])
+            linked = self._columns.moves[self._columns.degree > 0]
+            linked.sort()
             self._medians.append(linked[len(linked) // 2] if len(linked) else 0.0)
             if moves[-1] <= tol:
                 return True
-            if not moves[-1] < _DIVERGED or (_has_stalled(moves) and _has_stalled(self._medians)):
+            if not moves[-1] < _DIVERGED or self._has_stalled():
                 break
         return False
 
@@ -87,19 +88,27 @@ class CoordinateDescent:
         size = list_entries(self._columns, pairs, values)
         return pairs[:size], values[:size]
 
+    def _has_stalled(self) -> bool:
+        span = int(_PATIENCE * self._damping)
+        return self.sweeps > span and all(
+            min(moves[-span:]) >= min(moves[1:-span]) / 2 for moves in (self._moves, self._medians)
+        )
+
     def _accelerate(self, tol: float) -> None:
         """Slow progress is down to a few variables, or else to modes that all of them share."""
         moves, medians = self._moves, self._medians
         # Where the penalty is concave, a few variables can circle, and Anderson can seek a saddle.
+        # Damping stiffens the proximal terms, lessens the over-relaxation and favours revisits.
         astray = moves[-1] > moves[-2] and self.sweeps > 4 and not self._objective.penalty.convex
-        if astray:
+        if astray and not self._anderson:
             self._damping = min(self._damping * _DAMPING_STEP, _MOST_DAMPING)
-        is_local = moves[-1] > max(_SLOW * moves[-2], _LOCAL * medians[-1])
+        is_local = moves[-1] > max(_SLOW * moves[-2], _LOCAL / self._damping**2 * medians[-1])
         if (is_local and self._revisit(tol)) or astray:
             self._anderson = None
         elif self._anderson or (self.sweeps > 3 and medians[-1] > _SLOW * medians[-2]):
             self._anderson = self._anderson or Anderson(self._objective.scale, len(self._w))
-            self._anderson.extrapolate(self._columns, self._w)
+            with np.errstate(all="ignore"):  # with no minimum, the values grow until they overflow
+                self._anderson.extrapolate(self._columns, self._w)
 
     def _revisit(self, tol: float) -> bool:
         """Update only the variables that lag, if they are few, for up to four sweeps' cost."""
@@ -113,7 +122,8 @@ class CoordinateDescent:
 
     def _sweep(self, variables: np.ndarray) -> float:
         state = self._objective, self._w, self._columns, self._space
-        tile, relaxation = 16 if len(self._everyone) > 400 else 1, _RELAXATION * (self.sweeps > 1)
+        tile = 16 if len(self._everyone) > 400 else 1
+        relaxation = _RELAXATION / self._damping if self.sweeps > 1 else 0.0
         sweep = Sweep(
             self._rounds, tile, relaxation, self._damping, _INEXACTNESS * min(self._moves)
         )
@@ -143,10 +153,6 @@ def _feasible_covariance(objective: Objective, start: Point | None) -> np.ndarra
     w = covariances * (1 - kept)
     w.reshape(len(w), -1)[:, :: w.shape[1] + 1] = covariances.diagonal(0, 1, 2)
     return w
-
-
-def _has_stalled(moves: list[float]) -> bool:
-    return min(moves[-_PATIENCE:]) >= min(moves[1:-_PATIENCE], default=np.inf) / 2
 
 
 def _to_columns(pairs: np.ndarray, values: np.ndarray, p: int) -> Columns:
