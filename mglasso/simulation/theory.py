@@ -35,10 +35,17 @@ class TheoryConstants:
 
 
 def theory_constants(precision: ArrayLike, *, epsilon: float | None = None) -> TheoryConstants:
-    """Compute the constants for true matrices of shape (L, p, p), or (p, p) for one group.
+    """Compute the constants for true precision matrices.
 
     The edge set E holds the diagonal and every ordered pair that is nonzero in some group.
-    `epsilon` defaults to the radius C1 / d that Theorem 3.4 uses. Time grows as |E| p³.
+    Time grows as |E| p³.
+
+    Parameters
+    ----------
+    precision : (L, p, p) array, or (p, p) for one group
+        Symmetric and positive definite, with exact zeros for absent edges.
+    epsilon : float, optional
+        The radius of the ball around the truth. The default is Theorem 3.4's C1 / d.
     """
     omega = np.array(precision, dtype=float, ndmin=3)
     _check(omega, epsilon)
