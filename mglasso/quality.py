@@ -200,8 +200,11 @@ def _nearest(
         squares.append(np.take_along_axis(between, near, 1))
     neighbours, distances = np.concatenate(found), np.sqrt(np.concatenate(squares) + floor)
     leaps = distances[:, 1:-1] / distances[:, 2:]
-    # Copies differ by noise. Rows of zeros that were normalised differ by one shift of everything.
+    # Rows of zeros that were normalised differ by one shift of everything. So may copies, if
+    # loaded unequally, but then many others differ by noise alone.
     if scores.shape[1] >= _FEWEST_FOR_SHIFT:
         signs = np.sign(scores[neighbours[:, 1]] - scores[neighbours[:, 0]])
-        leaps[abs(signs.mean(axis=1)) > 0.85] = 1
+        is_shift = abs(signs.mean(axis=1)) > 0.85
+        if np.mean(~is_shift & (leaps < _LONE_COPY_RATIO).any(axis=1)) < 0.25:
+            leaps[is_shift] = 1
     return neighbours, distances, leaps

@@ -1,5 +1,6 @@
 """Which samples and variables can be used, and their finished values."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,8 +29,9 @@ Faults = dict[int, str]  # why each unusable row is so
 
 _VARIABLES_TO_DRAW_BY = 1000
 _EXPLAINED = 1e-6  # of a variable's spread, left by the covariates
-_SUM_ROUNDING = 2e-5  # of a sum's variance, left by its terms
+_SUM_ROUNDING = 1e-4  # of a sum's variance, left by its terms
 _SPARE_SAMPLES = 10
+_SUSPECTS = 10  # variables that are tried as sums where gaps leave too few complete samples
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,9 @@ def clean(
     faults = _in_group(unusable, design.groups, "constant")
     faults |= _gaps(data.values, group_index, design.groups)
 
-    adjustment = _adjustment(data, constant, whole, design, entry, journal)
+    is_adjusted = bool(design.covariates or whole.offsets or entry.get("hidden_factors"))
+    tied = _has_ties(data.values, constant, groups) if is_adjusted else np.zeros(0, bool)
+    adjustment = _adjustment(data, constant, tied.any(), whole, design, entry, journal)
     adjusted = adjustment.apply(data.values)
     deviations = centred(adjusted, group_index)
     if len(adjustment.basis):
@@ -192,9 +196,7 @@ def clean(
             f"A network needs two or more variables, and {len(rows)} can be used. "
             f"These were left out: {listing(dropped, 10)}."
         )
-    is_adjusted = bool(len(adjustment.basis))
-    tied = rows[_has_ties(data.values[rows], constant[:, rows], groups)] if is_adjusted else []
-    unranked = [data.variables[row] for row in tied]
+    unranked = [data.variables[row] for row in rows[tied[rows]]] if len(adjustment.basis) else []
     data = replace(data, values=adjusted).rows(rows)
     gaps = np.isnan(data.values)
     data = fill_gaps(data, group_index, seed := entry.get("seed") or 0, journal)
@@ -225,6 +227,7 @@ def _has_ties(values: np.ndarray, constant: np.ndarray, groups: list[np.ndarray]
 def _adjustment(
     data: Measurements,
     constant: np.ndarray,
+    has_ties: bool,
     whole: Scaled,
     design: Design,
     entry: Entry,
@@ -236,8 +239,8 @@ def _adjustment(
         few = data.values < np.log2(FEW_READS) - offsets
         shares = np.array([few[:, columns].mean(axis=1) for columns in by_group(group_index)])
         if (shares[~constant] > 0.25).any():
-            covariates["sequencing depth"] = offsets
-    adjustment = Adjustment.of(covariates, group_index, journal)
+            covariates["sequencing depth"], has_ties = offsets, True  # at no reads
+    adjustment = Adjustment.of(covariates, group_index, journal, curved=has_ties)
     if count := entry.get("hidden_factors"):
         return adjustment.with_hidden_factors(
             count, whole.data.columns(data.samples).values, journal
@@ -301,16 +304,41 @@ def _duplicates(deviations: np.ndarray, faults: Faults, names: list[str]) -> Fau
 def _sums(data: Measurements, rows: np.ndarray, is_logged: bool) -> Faults:
     """Variables that others add up to. Each would tie all of its terms together."""
     faults: Faults = {}
-    complete = ~np.isnan(data.values[rows]).any(axis=0)
-    if len(rows) < 3 or complete.sum() < _SPARE_SAMPLES:
-        return faults
-    values = data.values[np.ix_(rows, complete)]
-    for scale in [values, np.exp2(values)] if is_logged else [values]:
-        left = np.flatnonzero(~np.isin(rows, list(faults)))
-        for total, terms in _linear_relations(scale[left] - row_means(scale[left])):
-            names = listing((data.variables[row] for row in rows[left[terms]]), 5)
-            faults[int(rows[left[total]])] = f"is a sum of others: {names}"
+    chosen = data.values[rows]
+    for scale in [chosen, np.exp2(chosen)] if is_logged else [chosen]:
+        for among in _searchable(scale):
+            among = among[~np.isin(rows[among], list(faults))]
+            values = scale[among][:, ~np.isnan(scale[among]).any(axis=0)]
+            if len(among) < 3 or values.shape[1] < _SPARE_SAMPLES:
+                continue
+            for total, terms in _linear_relations(_evenly_weighted(values)):
+                names = listing((data.variables[row] for row in rows[among[terms]]), 5)
+                faults[int(rows[among[total]])] = f"is a sum of others: {names}"
     return faults
+
+
+def _searchable(values: np.ndarray) -> Iterator[np.ndarray]:
+    """Sets of rows to look for sums in: all of them, and parts of them if gaps are in the way."""
+    (p, n), gaps = values.shape, np.isnan(values)
+    yield np.arange(p)
+    if np.count_nonzero(~gaps.any(axis=0)) >= p + _SPARE_SAMPLES or n < p + _SPARE_SAMPLES:
+        return
+    scores = centred(values, np.zeros(n, int), scale=True)
+    inverse = np.linalg.inv(scores @ scores.T / n + 1e-8 * np.eye(p))
+    # The best predicted rows, each with as many of its predictors as leave enough samples.
+    for row in np.argsort(-inverse.diagonal())[:_SUSPECTS]:
+        ranked = np.argsort(-abs(inverse[row]))
+        complete = n - np.logical_or.accumulate(gaps[ranked]).sum(axis=1)
+        yield np.sort(ranked[complete > np.arange(p) + 2 * _SPARE_SAMPLES])
+
+
+def _evenly_weighted(values: np.ndarray) -> np.ndarray:
+    """Centre the rows, and shrink far samples. One alone would make its variables proportional."""
+    deviations = abs(values - row_medians(values)[:, None])
+    typical = np.nan_to_num(row_medians(np.where(deviations > 0, deviations, np.nan)), nan=1)
+    distances = (deviations / typical[:, None]).max(axis=0)
+    weights = 1 / np.maximum(distances, 10)
+    return (values - np.average(values, axis=1, weights=weights**2, keepdims=True)) * weights
 
 
 def _linear_relations(values: np.ndarray) -> list[tuple[int, np.ndarray]]:

@@ -14,6 +14,7 @@ _CATEGORY_WORDS = {
     *("batch", "site", "centre", "center", "plate", "lane", "run", "chip", "slide", "lab"),
     *("cohort", "study", "hospital", "id"),
 }
+_MOST_PIECES, _SAMPLES_PER_PIECE = 4, 12  # of a spline; in the smallest group
 _MOST_SPENT = 0.25  # of all the samples' degrees of freedom
 _MOST_SPENT_IN_GROUP = 0.5
 _VARIABLES_FOR_FACTORS = 2000
@@ -45,6 +46,7 @@ class Adjustment:
         covariates: dict[str, list[str] | np.ndarray],
         group_index: np.ndarray,
         journal: Journal,
+        curved: bool = False,
     ) -> Self:
         """The regression on covariates, with a slope for each group where the samples allow.
 
@@ -54,11 +56,16 @@ class Adjustment:
             Each covariate's cells as they were written, or an array of numbers.
         group_index : ndarray of shape (n,)
         journal : Journal
+        curved : bool
+            Whether a covariate of numbers gets a spline, where the groups are large enough. A floor
+            bends its effect alike in every variable, and a line would leave them that in common.
         """
         n = len(group_index)
         if not covariates:
             return cls(group_index, np.empty((0, n)), np.empty(0))
-        coded = {name: _code(name, column) for name, column in covariates.items()}
+        affordable = np.bincount(group_index).min() // (_SAMPLES_PER_PIECE * len(covariates))
+        pieces = np.clip(affordable, 1, _MOST_PIECES) if curved else 1
+        coded = {name: _code(name, column, pieces) for name, column in covariates.items()}
         described = ", ".join(f"{name} ({how})" for name, (_, how) in coded.items())
         design = centred(np.concatenate([rows for rows, _ in coded.values()]), group_index)
         own = [_span(design * (group_index == l)) for l in range(group_index.max() + 1)]
@@ -164,7 +171,7 @@ def _check_freedom(what: str, spent: int, samples: int) -> None:
         )
 
 
-def _code(name: str, column: list[str] | np.ndarray) -> tuple[np.ndarray, str]:
+def _code(name: str, column: list[str] | np.ndarray, pieces: int) -> tuple[np.ndarray, str]:
     """Rows of a design matrix. Batches are often numbered, but 3 is not three times 1."""
     if isinstance(column, np.ndarray):
         return np.atleast_2d(column), "linear"
@@ -178,4 +185,7 @@ def _code(name: str, column: list[str] | np.ndarray) -> tuple[np.ndarray, str]:
             f"The covariate {name} is mostly numbers but holds '{column[is_number.argmin()]}'. "
             "Correct it, exclude such samples, or pick out the number with a pattern."
         )
-    return ((numbers - numbers.mean()) / (numbers.std() or 1))[None], "linear"
+    scores = (numbers - numbers.mean()) / (numbers.std() or 1)
+    knots = np.quantile(scores, np.arange(pieces) / pieces)
+    how = "linear" if pieces == 1 else f"a linear spline in {pieces} pieces"
+    return np.maximum(scores, knots[:, None]), how

@@ -58,21 +58,25 @@ class Design:
         return {name: [cells[s] for s in samples] for name, cells in self.covariates.items()}
 
     def subjects(self, data: Dataset, screen: bool, journal: Journal) -> list[str] | None:
-        """Each sample's subject. Where none are named, near copies are one, if `screen` is set."""
-        if self.subject_of:
-            return [self.subject_of[sample] for sample in data.samples]
+        """Each sample's subject. If `screen` is set, near copies are one subject too."""
+        named = [self.subject_of[sample] for sample in data.samples] if self.subject_of else None
         if not screen or (numbers := near_copies(data.values, data.group_index, _PROBES)) is None:
-            return None
-        members = defaultdict(list)
-        for sample, number in zip(data.samples, numbers.tolist(), strict=True):
-            members[number].append(sample)
-        copies = [" = ".join(samples) for samples in members.values() if len(samples) > 1]
-        journal.step(
-            f"Samples that are near copies of each other were counted as one subject, which left "
-            f"{len(members):,} subjects.",
-            f"They are {listing(copies, 10)}. To name the subjects yourself, use the key subject.",
-        )
-        return [members[number][0] for number in numbers.tolist()]
+            return named
+        from scipy.cluster.hierarchy import DisjointSet
+
+        subjects, members = named or data.samples, defaultdict(dict[str, None])
+        joined = DisjointSet(subjects)
+        for subject, number in zip(subjects, numbers.tolist(), strict=True):
+            members[number][subject] = None
+            joined.merge(next(iter(members[number])), subject)
+        if copies := [" = ".join(names) for names in members.values() if len(names) > 1]:
+            journal.step(
+                "Samples that are near copies of each other were counted as one subject, which "
+                f"left {joined.n_subsets:,} subjects.",
+                f"They are {listing(copies, 10)}. To name the subjects yourself, use the key "
+                "subject.",
+            )
+        return [joined[subject] for subject in subjects]
 
     def group_index(self, samples: list[str]) -> np.ndarray:
         """Each sample's position in `groups`, once the groups are known to be large enough."""

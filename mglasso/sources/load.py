@@ -173,7 +173,7 @@ def _prepare(
     for sample in filter(bad.__contains__, offered.samples):
         journal.drop("sample", [sample], bad[sample])
     dataset = clean(data, whole, design, choice, entry, journal)
-    subjects = design.subjects(dataset, screen, journal)
+    subjects = design.subjects(dataset, screen and entry.get("subject") is None, journal)
     if entry.get("normal_scores"):
         ranked = ~np.isin(dataset.variables, dataset.unranked)
         dataset.values[:, ranked] = normal_scores(dataset.values.T[ranked], dataset.group_index).T

@@ -93,6 +93,7 @@ def test_values_below_a_detection_limit_are_set_to_it(prepare, rng, limit):
         (-999, lambda x: x),
         (0, lambda x: x + 10),
         (9999.9, lambda x: x),
+        (0, lambda x: x - np.resize([12, 11, 10, 0], 20)),  # far outside a quarter of the variables
         (-99, np.exp),
         (9, lambda x: np.clip(np.round(x - 9), 1, 5)),
     ],
@@ -108,6 +109,11 @@ def test_a_code_far_outside_the_range_stops_until_it_is_settled(prepare, rng, co
         settled.values, prepare(np.where(coded, np.nan, values), counts=False).values
     )
     assert (prepare(spoilt, missing_values=[], counts=False).values == code).any()
+
+
+def test_a_huge_fill_value_stops(prepare, rng):
+    with pytest.raises(InputError, match=r"missing_values: \[1e\+30\]"):
+        prepare(np.where(rng.random((N, 20)) < 0.01, 1e30, pairs(rng)))
 
 
 def test_ties_at_a_floor_and_small_whole_numbers_are_data(prepare, rng):
@@ -247,6 +253,23 @@ def test_near_copies_are_one_subject_unless_subjects_are_named(prepare, rng):
     assert prepare(values, screen_samples=False).subjects is None
 
 
+def test_near_copies_are_found_beside_ids_that_repeat(prepare, rng):
+    values = np.tile(pairs(rng)[:40], (2, 1)) + rng.normal(0, 0.1, (80, 20))
+    subjects = prepare(values, {"patient": [0, 0, *range(2, 80)]}).subjects
+    assert subjects[:40] == subjects[40:] and len(set(subjects)) == 39
+
+
+def test_copies_that_were_loaded_unequally_are_one_subject(prepare, rng):
+    values = np.tile(pairs(rng, 40)[:100], (2, 1)) + rng.normal(0, 0.08, (200, 40))
+    assert len(set(prepare(values + rng.normal(0, 0.12, (200, 1))).subjects)) == 100
+
+
+def test_a_strong_covariate_leaves_no_trace_in_values_tied_at_a_floor(prepare, rng):
+    age = rng.normal(size=(N, 1))
+    values = np.maximum(rng.normal(size=(N, 20)) + 2 * age, np.where(FIRST, 0, -np.inf))
+    assert_unrelated(prepare(values, {"age": age[:, 0]}, covariates="age"))
+
+
 def test_a_covariate_has_its_own_slope_in_each_group_and_is_fitted_around_gaps(prepare, rng):
     age, values = rng.normal(size=(N, 1)), rng.normal(size=(N, 10))
     values = np.where(rng.random(values.shape) < 0.1, np.nan, values + 20 * age * FIRST)
@@ -305,6 +328,23 @@ def test_sums_and_means_are_dropped_by_name_wherever_they_stand(prepare, rng, po
     dataset = prepare(values, {"mean": items[:, 5:].mean(axis=1).round(3)}, **entry)
     sums = {name for name, reason in changes(dataset).items() if reason.startswith("is a sum")}
     assert sums == {f"x{position}", "mean"} and len(dataset.variables) == 10
+
+
+def test_a_sum_is_dropped_where_gaps_leave_few_complete_samples(prepare, rng):
+    items = pairs(rng, 60)
+    spoilt = np.where(rng.random(items.shape) < 0.06, np.nan, items)
+    assert "score" not in prepare(spoilt, {"score": items[:, :7].sum(axis=1)}).variables
+
+
+def test_a_mean_of_ratings_is_dropped_though_rounded(prepare, rng):
+    items = rng.integers(1, 6, (N, 9))
+    assert "mean" not in prepare(items, {"mean": items.mean(axis=1).round(2)}).variables
+
+
+def test_genes_that_soar_in_one_sample_are_no_sum(prepare, rng):
+    values = np.exp2(pairs(rng) - 12)
+    values[0, [0, 2]] *= 1e6
+    assert len(prepare(values, log2=True).variables) == 20
 
 
 def test_a_total_is_dropped_with_fewer_samples_than_variables(prepare, rng):
