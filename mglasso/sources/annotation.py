@@ -7,8 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from mglasso.sources.geo import geo_format
-from mglasso.sources.geo.soft import platform_table
+from mglasso.sources.geo import geo_format, platform_table
 from mglasso.sources.names import SPREADSHEET_ERROR, is_missing, tidy, words
 from mglasso.sources.table_files import read_table
 

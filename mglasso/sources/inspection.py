@@ -11,8 +11,7 @@ from mglasso.dataset import MIN_GROUP_SIZE
 from mglasso.sources.corpus import LABEL, is_header, read_corpus
 from mglasso.sources.fetching import Store, find_series
 from mglasso.sources.formats import Source, anndata, gct, maxquant
-from mglasso.sources.geo import geo_format
-from mglasso.sources.geo.series import SeveralPlatforms
+from mglasso.sources.geo import SeveralPlatforms, geo_format
 from mglasso.sources.inputs import accession, local_path
 from mglasso.sources.measurements import Journal
 from mglasso.sources.names import commonest_spellings, is_unlabelled, listing

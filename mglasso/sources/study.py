@@ -11,24 +11,27 @@ from mglasso.sources.annotation import Annotation, Names, classify, read_annotat
 from mglasso.sources.formats import Source, plain, read_assay
 from mglasso.sources.gene_sets import (
     Gene,
+    Genes,
+    choose_genes,
     read_gmt,
     wanted_genes,
 )
 from mglasso.sources.genes import (
+    HUMAN,
+    ORGANISMS,
     GeneTable,
     Identities,
+    Organism,
+    find_organism,
     identify_genes,
     identify_probes,
     is_probe_map,
 )
-from mglasso.sources.geo import geo_format
-from mglasso.sources.geo.series import Series
+from mglasso.sources.geo import Series, geo_format
 from mglasso.sources.inputs import Entry, accession, local_path, names_genes
 from mglasso.sources.measurements import Journal, Measurements
 from mglasso.sources.names import as_list, listing, unknown
-from mglasso.sources.organisms import HUMAN, ORGANISMS, Organism, find_organism
 from mglasso.sources.samples import Samples, join_sheet, match_names, read_sheet
-from mglasso.sources.selection import Genes, choose_genes
 
 if TYPE_CHECKING:
     from mglasso.sources.fetching import Inputs

@@ -119,10 +119,10 @@ def _check_not_counts(values: np.ndarray, group_index: np.ndarray, takes_logs: b
     if p < _WHOLE_TABLE and whole == 1:
         is_like_counts = p >= 5 and _share_a_depth(np.log1p(values), group_index)
     else:
-        is_like_counts = p >= _WHOLE_TABLE and whole > 0.5  # salmon's counts are partly fractions
+        is_like_counts = p >= _WHOLE_TABLE and whole > 0.25  # estimated counts hold fractions too
     if is_like_counts:
         raise InputError(
-            "Are these raw counts? They are whole numbers, and each sample's depth would make "
+            "Are these raw counts? Many are whole numbers, and each sample's depth would make "
             "false edges. For RNA-seq, say counts: true (--counts). For 16S and the like, say "
             "compositional: true (--compositional). Otherwise say counts: false (--no-counts)."
         )

@@ -134,6 +134,12 @@ def test_counts_that_are_not_declared_stop(prepare, rng, p, entry):
     assert len(prepare(counts, counts=False, **entry).variables) == p
 
 
+def test_estimated_counts_that_are_mostly_fractions_stop_too(prepare, rng):
+    counts = reads(rng, 60, 300) * np.where(np.arange(300) % 3, rng.uniform(0.9, 1, 300), 1)
+    with pytest.raises(InputError, match="raw counts"):
+        prepare(counts)
+
+
 @pytest.mark.parametrize(("shift", "cause"), [(0, "look like logarithms"), (-12, "negative")])
 def test_logarithms_that_are_declared_as_counts_stop(prepare, rng, shift, cause):
     with pytest.raises(InputError, match=cause):

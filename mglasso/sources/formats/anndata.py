@@ -9,13 +9,12 @@ import numpy as np
 
 from mglasso.errors import InputError
 from mglasso.sources.formats.assay import Assay, Source, assay_of
-from mglasso.sources.gene_sets import wanted_genes
+from mglasso.sources.gene_sets import choose_genes, wanted_genes
 from mglasso.sources.genes import GeneTable, identify_genes
 from mglasso.sources.measurements import Journal
 from mglasso.sources.names import as_list, choose, is_unlabelled, listing, tidy
 from mglasso.sources.reading import check_size, edges, is_gzipped
 from mglasso.sources.samples import Samples
-from mglasso.sources.selection import choose_genes
 from mglasso.sources.table import Table, mixed_column
 
 if TYPE_CHECKING:
