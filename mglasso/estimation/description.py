@@ -33,8 +33,16 @@ _PENALTIES = {
 
 def cautions(network: Network, moments: Moments) -> list[str]:
     notes = []
-    sizes = zip(network.groups, network.sample_sizes, strict=True)
-    if small := [f"'{group}' has only {n} samples" for group, n in sizes if n < SMALL_GROUP]:
+    small = [
+        f"'{group}' has only {n} samples"
+        if n < SMALL_GROUP
+        else f"'{group}' is worth only {worth:.0f} independent samples"
+        for group, n, worth in zip(
+            network.groups, moments.sizes, moments.effective_sizes, strict=True
+        )
+        if round(worth) < SMALL_GROUP
+    ]
+    if small:
         notes.append(
             f"Group {listed(small)}. Few edges can be found from so small a group, and its edge "
             "strengths are rough."
@@ -175,7 +183,7 @@ def _strengths(network: Network, settings: FitSettings, moments: Moments) -> lis
         sentences.append("Edges near the cut were shrunk by their expected selection bias.")
     if keeps_mu(settings, len(network.groups)):
         sentences.append("The refit kept the penalty on differences between groups.")
-    elif len(set(network.sample_sizes)) > 1:
+    elif np.ptp(moments.effective_sizes):
         sentences.append(
             "Smaller groups' correlations were moved towards the pooled ones, by at most one "
             "standard error on any edge."

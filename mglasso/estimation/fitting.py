@@ -182,8 +182,8 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
     problem, penalty = tuning.problem_of(scaled, settings), tuning.penalty_of(settings, lam, mu)
     tol = max(settings.tol, _RANKING_TOL)
     fit = problem.solve(penalty, penalty_weights=weights, tol=tol, max_iter=settings.max_iter)
-    record, ranked = _record(fit, lam, mu), selection.rank(fit.precision, scaled.sizes, weights)
-    converged = fit.converged
+    ranked = selection.rank(fit.precision, scaled.effective_sizes, weights)
+    record, converged = _record(fit, lam, mu), fit.converged
     del fit  # it holds two of the largest arrays
     chosen = selection.select(ranked, scaled, settings, weights)
     if settings.refits:
@@ -201,7 +201,7 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
         "detectable_correlation": chosen.detectable,
         "nearly_marginal": chosen.is_nearly_marginal,
     }
-    path = [{"lam": lam, "mu": mu, "converged": converged} | cut for cut in chosen.path]
+    path = [{"lam": lam, "mu": mu} | cut | {"converged": converged} for cut in chosen.path]
     return _Fit(precision, converged and fit.converged, fit.kkt_residual, record, path)
 
 

@@ -61,7 +61,9 @@ def _definite(moments: Moments) -> np.ndarray:
     """
     if not moments.singular.any():
         return moments.correlations
-    moved = moments.correlations * (1 - moments.singular / (moments.sizes + 1))[:, None, None]
+    moved = (
+        moments.correlations * (1 - moments.singular / (moments.effective_sizes + 1))[:, None, None]
+    )
     np.einsum("lii->li", moved)[:] = 1.0
     return moved
 
@@ -72,7 +74,7 @@ def _borrow(correlations: np.ndarray, pairs: np.ndarray, moments: Moments) -> np
     No group is lent more than would make it the largest, and no edge's correlation moves by more
     than a standard error (Efron and Morris's limited translation), so real differences survive.
     """
-    sizes, (i, j) = moments.sizes, pairs.T
+    sizes, (i, j) = moments.effective_sizes, pairs.T
     if sizes.min() == sizes.max():
         return correlations
     pooled = np.tensordot(sizes / sizes.sum(), correlations, 1)

@@ -45,7 +45,7 @@ def light_penalty(moments: Moments) -> float:
     It is c·√(log p / N) for small values, where selection needs c of about 2. More variables take a
     larger c, which steadies the ranking and keeps the fit sparse.
     """
-    p, total = moments.n_variables, moments.sizes.sum()
+    p, total = moments.n_variables, moments.effective_sizes.sum()
     c = min(0.3 + p / total, 1.5)
     return math.sqrt(-math.expm1(-(c**2) * math.log(max(p, 2)) / total))
 

@@ -54,7 +54,8 @@ def penalties_at(threshold: float, moments: Moments, settings: FitSettings) -> t
     """The λ and μ under which a lone pair needs about this correlation in every group."""
     groups, mu = len(moments.sizes), fixed_penalties(moments, settings)[1]
     if settings.penalty == "multiplicative":
-        return groups * threshold, mu
+        repeats = 1 if settings.fixes_mu else moments.sizes.min() / moments.effective_sizes.min()
+        return groups * threshold, mu * math.sqrt(repeats)
     if settings.penalty == "fused":
         return threshold, mu if settings.fixes_mu else threshold / 2
     if settings.fixes_mu:
@@ -292,7 +293,7 @@ def search_by_edges(
 
 def _noise_and_largest(moments: Moments) -> tuple[float, float]:
     """The largest correlation that chance would give, and the largest there is, if that is more."""
-    noise = 2 * math.sqrt(math.log(max(moments.n_variables, 2)) / moments.sizes.sum())
+    noise = 2 * math.sqrt(math.log(max(moments.n_variables, 2)) / moments.effective_sizes.sum())
     return noise, np.abs(np.triu(moments.correlations, k=1)).max(initial=noise)
 
 

@@ -329,3 +329,19 @@ def test_failed_sample_is_named_and_changes_nothing():
     network = fit_network([clean[0], np.r_[clean[1], np.zeros((1, 15))], clean[2]])
     assert "row 200 of '1'" in network.notes[0]
     np.testing.assert_allclose(network.precision, fit_network(clean).precision)
+
+
+@pytest.mark.parametrize("options", [{}, {"penalty": "group"}, {"penalty": "fused"}])
+def test_running_every_sample_twice_changes_next_to_nothing(options):
+    blocks = designs.draw(designs.block(40), [150, 25], 0)
+    once = fit(blocks, **options)
+    twice = fit_network(
+        [np.r_[block, block] for block in blocks],
+        FitSettings(**options),
+        subjects=[np.tile(np.arange(len(block)), 2) for block in blocks],
+    )
+    for penalty in "chosen_lam", "chosen_mu":
+        assert twice.settings[penalty] == pytest.approx(once.settings[penalty])
+    np.testing.assert_array_equal(twice.pairs, once.pairs)
+    np.testing.assert_allclose(twice.edge_strengths, once.edge_strengths, atol=0.02)
+    assert "'1' is worth only 25 independent samples" in twice.notes[0]
