@@ -18,7 +18,26 @@ from mglasso.network import Network
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Differences):
-    """What `compare_groups` found. Here `edges` begins with the columns of `network.edges()`."""
+    """What `compare_groups` found. docs/outputs.md explains the tables' columns.
+
+    Attributes
+    ----------
+    p_value, effect : float
+        Whether the groups' correlations differ at all, and by how much.
+    edges : DataFrame
+        `network.edges()`, with each group's direct link and its interval, and the test.
+    nodes : DataFrame
+        Every variable, with the test that its correlations differ.
+    pairs : DataFrame
+        Every edge, and every other pair whose correlation or direct link differs.
+    contrasts : DataFrame
+        The tests between every two groups. It has rows only with three groups or more.
+    summary : dict
+        The test of the whole network, and the number of findings at each level.
+    notes, methods : list of str
+        Cautions for the reader, and sentences for a paper.
+    network : Network
+    """
 
     network: Network
 

@@ -35,7 +35,7 @@ INTERVAL_METHODS = (
 
 @dataclass(frozen=True)
 class Differences(Archived):
-    """The tests at all four levels. docs/inference.md explains the tables' columns."""
+    """The tests at all four levels. docs/outputs.md explains the tables' columns."""
 
     edges: pd.DataFrame  # more columns for the rows of `Network.edges()`
     nodes: pd.DataFrame
