@@ -31,7 +31,8 @@ _VARIABLES_TO_DRAW_BY = 1000
 _EXPLAINED = 1e-6  # of a variable's spread, left by the covariates
 _SUM_ROUNDING = 1e-4  # of a sum's variance, left by its terms
 _SPARE_SAMPLES = 10
-_SUSPECTS = 10  # variables that are tried as sums where gaps leave too few complete samples
+_SUSPECTS = 10  # variables that are tried as sums where complete samples are too few
+_FEW_VARIABLES = 300
 
 
 @dataclass(frozen=True)
@@ -318,10 +319,12 @@ def _sums(data: Measurements, rows: np.ndarray, is_logged: bool) -> Faults:
 
 
 def _searchable(values: np.ndarray) -> Iterator[np.ndarray]:
-    """Sets of rows to look for sums in: all of them, and parts of them if gaps are in the way."""
+    """Sets of rows to look for sums in: all of them, and parts if few samples are complete."""
     (p, n), gaps = values.shape, np.isnan(values)
+    if p < 3:
+        return
     yield np.arange(p)
-    if np.count_nonzero(~gaps.any(axis=0)) >= p + _SPARE_SAMPLES or n < p + _SPARE_SAMPLES:
+    if np.count_nonzero(~gaps.any(axis=0)) >= p + _SPARE_SAMPLES or p > max(n, _FEW_VARIABLES):
         return
     scores = centred(values, np.zeros(n, int), scale=True)
     inverse = np.linalg.inv(scores @ scores.T / n + 1e-8 * np.eye(p))
@@ -329,7 +332,7 @@ def _searchable(values: np.ndarray) -> Iterator[np.ndarray]:
     for row in np.argsort(-inverse.diagonal())[:_SUSPECTS]:
         ranked = np.argsort(-abs(inverse[row]))
         complete = n - np.logical_or.accumulate(gaps[ranked]).sum(axis=1)
-        yield np.sort(ranked[complete > np.arange(p) + 2 * _SPARE_SAMPLES])
+        yield np.sort(ranked[complete > 2 * np.arange(p) + _SPARE_SAMPLES])
 
 
 def _evenly_weighted(values: np.ndarray) -> np.ndarray:

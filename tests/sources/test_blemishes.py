@@ -356,6 +356,7 @@ def test_genes_that_soar_in_one_sample_are_no_sum(prepare, rng):
 def test_a_total_is_dropped_with_fewer_samples_than_variables(prepare, rng):
     items = pairs(rng, 50)[:30]
     assert len(prepare(items, {"score": items.sum(axis=1)}).variables) == 50
+    assert len(prepare(items, {"score": items[:, :8:2].sum(axis=1)}).variables) == 50
 
 
 def test_a_data_set_is_saved_whole_and_cut_to_some_variables(prepare, rng, tmp_path):
