@@ -168,7 +168,7 @@ def clean(
 
     is_adjusted = bool(design.covariates or whole.offsets or entry.get("hidden_factors"))
     tied = _has_ties(data.values, constant, groups) if is_adjusted else np.zeros(0, bool)
-    adjustment = _adjustment(data, constant, tied.any(), whole, design, entry, journal)
+    adjustment = _adjustment(data, constant, bool(tied.any()), whole, design, entry, journal)
     adjusted = adjustment.apply(data.values)
     deviations = centred(adjusted, group_index)
     if len(adjustment.basis):

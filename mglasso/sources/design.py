@@ -64,7 +64,8 @@ class Design:
             return named
         from scipy.cluster.hierarchy import DisjointSet
 
-        subjects, members = named or data.samples, defaultdict(dict[str, None])
+        subjects = named or data.samples
+        members: dict[int, dict[str, None]] = defaultdict(dict)  # without repeats, in order
         joined = DisjointSet(subjects)
         for subject, number in zip(subjects, numbers.tolist(), strict=True):
             members[number][subject] = None

@@ -19,11 +19,10 @@ from mglasso.sources.download import (
     without_credentials,
 )
 from mglasso.sources.gene_sets import read_kegg_links
-from mglasso.sources.geo import read_series
-from mglasso.sources.geo.series import Series, SeveralPlatforms
+from mglasso.sources.genes import Organism
+from mglasso.sources.geo import Series, SeveralPlatforms, read_series
 from mglasso.sources.inputs import Entry, accession, addresses, local_path
 from mglasso.sources.names import as_list
-from mglasso.sources.organisms import Organism
 from mglasso.sources.reading import open_text
 from mglasso.sources.study import fetch_gene_info
 

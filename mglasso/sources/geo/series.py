@@ -1,1 +1,0 @@
-from mglasso.sources.geo import Series, SeveralPlatforms  # noqa: F401

@@ -1,1 +1,0 @@
-from mglasso.sources.genes import Organism  # noqa: F401
