@@ -30,6 +30,7 @@ _PATIENCE = 30  # sweeps in which the largest or the median move must halve
 _DIVERGED = 100  # a move in a standardised coefficient
 _SLOW = 0.55  # one sweep's move over the last one's
 _LOCAL = 100  # the largest move over the median one, when only a few variables lag
+_LARGE = 1e8  # bytes of W
 _ROUNDS = 4
 _RELAXATION = 0.25
 _DAMPING_STEP, _MOST_DAMPING = 1.3, 8.0
@@ -83,6 +84,8 @@ class CoordinateDescent:
         return False
 
     def entries(self) -> Entries:
+        if self._w.nbytes > _LARGE:  # the certificate that follows needs the history's memory
+            self._anderson = None
         size = len(self._everyone) + self._columns.degree.sum()
         pairs, values = np.empty((size, 2), np.uint32), np.empty((size, len(self._w)))
         size = list_entries(self._columns, pairs, values)
