@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mglasso.solver import penalties
-from mglasso.solver.compilation import inlined, inner, kernel
+from mglasso.solver.compilation import inlined, inner, kernel, signed
 from mglasso.solver.linalg import combine_rows, solve_semidefinite, without_underflow
 from mglasso.solver.objective import Objective, row_of
 from mglasso.solver.penalties import Penalty
@@ -87,7 +87,7 @@ def update_columns(
     groups, g, violations = len(w), space.gradients[:-1], space.gradients[-1]
     room, crowded = len(space.order), False
     for position in range(len(variables)):
-        j, row = np.int64(variables[position]), space.row
+        j, row = signed(variables[position]), space.row
         near, values, own = columns.neighbours[j], columns.values[j], columns.diagonal[j]
         by, d, moved = pair_weights[row_of(pair_weights, j)], columns.degree[j], 0.0
         for rounds_left in range(rounds - 1, -1, -1):
@@ -129,7 +129,7 @@ def refit_columns(
     covariances, scale, by_group = objective.covariances, objective.scale, space.by_group
     tile, relaxation = sweep.tile, sweep.relaxation
     for position in range(len(variables)):
-        j, row = np.int64(variables[position]), space.row
+        j, row = signed(variables[position]), space.row
         near, values, own = columns.neighbours[j], columns.values[j], columns.diagonal[j]
         d, moved = columns.degree[j], 0.0
         _load(covariances, w, j, near, d, values, own, space, variables, position, tile)
@@ -169,7 +169,7 @@ def list_entries(columns: Columns, pairs: np.ndarray, values: np.ndarray) -> int
     e = 0
     for i in range(len(columns.degree)):
         for k in range(-1, columns.degree[i]):
-            j = i if k < 0 else np.int64(columns.neighbours[i, k])
+            j = i if k < 0 else signed(columns.neighbours[i, k])
             if j <= i:
                 pairs[e, 0], pairs[e, 1] = i, j
                 for l in range(values.shape[1]):
@@ -263,7 +263,7 @@ def _load_penalty(
     degree, neighbours, values = columns.degree, columns.neighbours, columns.values
     by_group, by_neighbour, g = space.by_group, space.by_neighbour, space.vectors[0]
     for k in range(d):
-        end, place = np.int64(neighbours[j, k]), -1
+        end, place = signed(neighbours[j, k]), -1
         space.order[k] = k
         by_neighbour[_WEIGHT, k], by_neighbour[_SCALE, k] = pair_weights[end], scale[end] / scale[j]
         for l in range(len(g)):

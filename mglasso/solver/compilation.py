@@ -12,11 +12,15 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
 from numba.core import event
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba's int() leaves an unsigned index unsigned, and its callees would be compiled for both.
+signed: Callable[[Any], int] = cast(Any, np.int64)
 
 # Sums may be reordered, which lets loops use vector instructions. NaN keeps its meaning.
 _OPTIONS: dict[str, Any] = {
@@ -25,7 +29,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
-_INNER = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+_INNER: Any = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 
 def _fingerprint() -> str:
@@ -63,7 +67,8 @@ def kernel(function: Function) -> Function:
     # processors never write the same file, and a change to a callee in another file is noticed.
     function.__qualname__ += f"_{_FINGERPRINT}"
     allocates = not function.__module__.startswith(__package__)
-    compiled = numba.njit(nogil=True, **_OPTIONS | {"_nrt": allocates})(function)
+    options: Any = _OPTIONS | {"_nrt": allocates, "nogil": True}
+    compiled = numba.njit(**options)(function)
     # With no writable folder, each process compiles for itself. NUMBA_DISABLE_JIT has no cache.
     with suppress(RuntimeError, AttributeError):
         compiled.enable_caching()

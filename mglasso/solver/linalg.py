@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from mglasso.solver.compilation import inner, kernel
+from mglasso.solver.compilation import inner, kernel, signed
 
 
 def invert(pairs: np.ndarray, values: np.ndarray, out: np.ndarray) -> float:
@@ -117,7 +117,7 @@ def _eliminate(
             log_det += np.log(a[v, v])
             gone[v], order[done] = 1, v
             done += 1
-            for k in range(np.int64(degree[v])):
+            for k in range(signed(degree[v])):
                 i = neighbours[k, v]
                 coefficient = -a[v, i] / a[v, v]
                 slot = 0
@@ -125,7 +125,7 @@ def _eliminate(
                     slot += 1
                 degree[i] -= 1
                 neighbours[slot, i] = neighbours[degree[i], i]
-                for m in range(np.int64(degree[v])):
+                for m in range(signed(degree[v])):
                     j = neighbours[m, v]
                     _add(a, neighbours, degree, i, j, coefficient * a[v, j])
         if done - before < 0.1 * (p - done) or done == before:
@@ -154,7 +154,7 @@ def _substitute(
             w[order[done + k], order[done + m]] = core[min(k, m), max(k, m)]
     for position in range(done - 1, -1, -1):
         v = order[position]
-        d = np.int64(degree[v])
+        d = signed(degree[v])
         for k in range(d):
             near[k] = neighbours[k, v]
             factor[k] = -w[v, near[k]] / w[v, v]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mglasso.solver import penalties
-from mglasso.solver.compilation import kernel
+from mglasso.solver.compilation import kernel, signed
 from mglasso.solver.hessian import Hessian, add_entry, apply, dot
 from mglasso.solver.objective import (
     Objective,
@@ -152,7 +152,7 @@ def _descend(
                         column[l, k] = dw[l, k, i]
                 slope = gradient[e, l] + stiffness[l] * dot(w[l, j], column[l])
                 old[l], b[l] = x[e, l], curvature[e, l] * x[e, l] - slope
-            penalties.step(penalty_at(objective, np.int64(i), j), curvature[e], b, x[e])
+            penalties.step(penalty_at(objective, signed(i), j), curvature[e], b, x[e])
             for l in range(groups):
                 add_entry(w[l], i, j, x[e, l] - old[l], dw[l])
                 column[l, i], column[l, j] = dw[l, i, i], dw[l, j, i]
@@ -168,7 +168,7 @@ def _differentiate(
 ) -> float:
     total = 0.0
     for e in range(len(pairs)):
-        i, j = np.int64(pairs[e, 0]), np.int64(pairs[e, 1])
+        i, j = signed(pairs[e, 0]), signed(pairs[e, 1])
         if is_nonzero(x[e]):
             penalty = penalty_at(objective, i, j)
             total += (1 if i == j else 2) * penalties.value(penalty, x[e])

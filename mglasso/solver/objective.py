@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mglasso.solver import penalties
-from mglasso.solver.compilation import inlined, inner, kernel
+from mglasso.solver.compilation import inlined, inner, kernel, signed
 from mglasso.solver.linalg import invert
 from mglasso.solver.penalties import Penalty
 
@@ -179,7 +179,7 @@ def _assess(
     covariances, weights, scale = objective.covariances, objective.weights, objective.scale
     total = slope = residual = 0.0
     for e in range(len(pairs)):
-        i, j, x = np.int64(pairs[e, 0]), np.int64(pairs[e, 1]), values[e]
+        i, j, x = signed(pairs[e, 0]), signed(pairs[e, 1]), values[e]
         if is_nonzero(x):
             penalty, times = penalty_at(objective, i, j), 1.0 if i == j else 2.0
             total += times * penalties.value(penalty, x)

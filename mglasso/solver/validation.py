@@ -134,7 +134,7 @@ def as_penalty_weights(weights: Any, variables: int | Sequence) -> np.ndarray:
         raise InputError(f"penalty_weights must have shape {(p, p)}, not {array.shape}.")
 
     def first(wrong: np.ndarray) -> str:
-        i, j = np.unravel_index(wrong.argmax(), wrong.shape)
+        i, j = divmod(int(wrong.argmax()), p)
         a, b = (i, j) if names is None else (names[i], names[j])
         return f"the pair ({a}, {b}) has {array[i, j]:g}"
 
@@ -179,4 +179,4 @@ def as_penalty(penalty: Penalty, groups: int) -> Penalty:
     for name, strength in zip(penalty._fields, penalty, strict=True):
         if not 0 <= strength < np.inf:
             raise InputError(f"The penalty {name} must be finite and not negative: {strength}.")
-    return penalty._make(map(float, penalty)).simplified(groups)
+    return type(penalty)(*map(float, penalty)).simplified(groups)

@@ -20,6 +20,14 @@ def _tied(x: np.ndarray, l: int) -> bool:
 
 
 @inner
+def _value(penalty: "Fused", x: np.ndarray) -> float:
+    total = penalty.lam1 * abs(x[0])
+    for l in range(1, len(x)):
+        total += penalty.lam1 * abs(x[l]) + penalty.lam2 * abs(x[l] - x[l - 1])
+    return total
+
+
+@inner
 def _gradient(penalty: "Fused", x: np.ndarray, l: int) -> float:
     steps = _sign(x[l] - x[max(l - 1, 0)]) + _sign(x[l] - x[min(l + 1, len(x) - 1)])
     return penalty.lam1 * _sign(x[l]) + penalty.lam2 * steps
@@ -55,12 +63,10 @@ class Fused(NamedTuple):
         return True
 
     def value(self, x: np.ndarray) -> float:
-        total = self.lam1 * abs(x[0])
-        for l in range(1, len(x)):
-            total += self.lam1 * abs(x[l]) + self.lam2 * abs(x[l] - x[l - 1])
-        return total
+        return _value(self, x)
 
-    radial_slope = value  # it grows in proportion to the entry
+    def radial_slope(self, x: np.ndarray) -> float:
+        return _value(self, x)  # it grows in proportion to the entry
 
     def step(self, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> None:
         """The exact minimiser, by the taut string method for total variation.

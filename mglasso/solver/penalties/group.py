@@ -21,6 +21,14 @@ def _norm(x: np.ndarray) -> float:
 
 
 @inner
+def _value(penalty: "Group", x: np.ndarray) -> float:
+    total = penalty.lam2 * _norm(x)
+    for l in range(len(x)):
+        total += penalty.lam1 * abs(x[l])
+    return total
+
+
+@inner
 def _gradient(penalty: "Group", x: np.ndarray, l: int) -> float:
     return np.copysign(penalty.lam1, x[l]) + penalty.lam2 * x[l] / _norm(x)
 
@@ -52,12 +60,10 @@ class Group(NamedTuple):
         return self.lam2 > 0
 
     def value(self, x: np.ndarray) -> float:
-        total = self.lam2 * _norm(x)
-        for l in range(len(x)):
-            total += self.lam1 * abs(x[l])
-        return total
+        return _value(self, x)
 
-    radial_slope = value  # it grows in proportion to the entry
+    def radial_slope(self, x: np.ndarray) -> float:
+        return _value(self, x)  # it grows in proportion to the entry
 
     def step(self, a: np.ndarray, b: np.ndarray, x: np.ndarray) -> None:
         """The minimiser is x_l = r u_l / (a_l r + λ2), with u = soft(b, λ1) and r its own norm."""
