@@ -25,6 +25,7 @@ class Estimates:
     variance: np.ndarray  # (L, m), of Fisher's z
     freedom: np.ndarray  # (L, m), that variance's degrees of freedom
     limit: np.ndarray  # (L, m), the largest correlation that the untied samples can vouch for
+    covariance: np.ndarray  # (contrasts, m), of two groups' Fisher's z, through shared subjects
     contrast_p_values: np.ndarray  # (contrasts, m)
 
     @property
@@ -236,7 +237,7 @@ def _estimates(cohort: Cohort, ends: np.ndarray, graph: Any = None) -> Estimates
     for c, (a, b) in enumerate(contrasts):
         gap = _gap(estimate[[a, b]], np.minimum(limit[a], limit[b]))
         p_values[c] = _welch(gap, variance[[a, b]], freedom[[a, b]], covariance[c])
-    return Estimates(estimate, variance, freedom, limit, p_values)
+    return Estimates(estimate, variance, freedom, limit, covariance, p_values)
 
 
 def _leave_one_out(residuals: np.ndarray, leverages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
