@@ -23,6 +23,8 @@ _ACROSS_RATIO = 4.0
 _LEAST_GAIN = 0.1  # scores are deviances, in which less than this means nothing
 _EBIC_COLUMNS = (0, -1, -2, -3, 1, 2, 3, 4, 5)  # its valley may cross only a few values of μ
 _FAR_BELOW_NOISE = 0.25
+_NEAR_COPY = 0.99  # as a correlation
+_MOST_C2 = 20  # more does not speed the ranking's fit
 
 
 def group_weights(sizes: np.ndarray, settings: FitSettings) -> np.ndarray:
@@ -54,13 +56,28 @@ def penalties_at(threshold: float, moments: Moments, settings: FitSettings) -> t
     """The λ and μ under which a lone pair needs about this correlation in every group."""
     groups, mu = len(moments.sizes), fixed_penalties(moments, settings)[1]
     if settings.penalty == "multiplicative":
-        repeats = 1 if settings.fixes_mu else moments.sizes.min() / moments.effective_sizes.min()
-        return groups * threshold, mu * math.sqrt(repeats)
+        if not settings.fixes_mu:
+            repeats = moments.sizes.min() / moments.effective_sizes.min()
+            mu *= _ranking_c2(moments.correlations) * math.sqrt(repeats)
+        return groups * threshold, mu
     if settings.penalty == "fused":
         return threshold, mu if settings.fixes_mu else threshold / 2
     if settings.fixes_mu:
         return max(threshold - mu / math.sqrt(groups), 0.0), mu
     return 0.0, math.sqrt(groups) * threshold
+
+
+def _ranking_c2(correlations: np.ndarray) -> int:
+    """1, and 1 more for each pair that is a near copy in one group and far from it in another.
+
+    At a small μ such pairs make the objective far from convex, and the solver slow.
+    """
+    copies = np.zeros(correlations.shape[1:], bool)
+    for matrix in correlations:
+        copies |= (matrix > _NEAR_COPY) | (matrix < -_NEAR_COPY)
+    i, j = np.nonzero(copies)
+    pairs = int(np.count_nonzero(np.ptp(correlations[:, i, j], axis=0) > 0.5)) // 2
+    return min(1 + pairs, _MOST_C2)
 
 
 def edges_of(precision: np.ndarray) -> np.ndarray:

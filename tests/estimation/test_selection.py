@@ -177,3 +177,16 @@ def test_edges_of_small_groups_are_said_to_be_ordinary_correlations():
     small, large = (pairs_at(0.8, n, 0)[0] for n in (20, 200))
     assert "conditioned on next to nothing" in small.notes[-1]
     assert not large.notes
+
+
+@pytest.mark.parametrize(("groups", "copies", "c2"), [(1, 2, 2), (1, 3, 4), (1, 8, 20), (2, 8, 1)])
+def test_columns_that_are_copies_in_only_some_groups_raise_the_rankings_mu(groups, copies, c2):
+    rng = np.random.default_rng(0)
+    blocks = [np.c_[block, rng.normal(size=(len(block), copies))] for block in BLOCKS]
+    for block in blocks[:groups]:
+        block[:, 21:] = -block[:, [20]]
+    network = fit_network(blocks)
+    assert network.converged
+    assert network.settings["chosen_mu"] == pytest.approx(c2 * np.sqrt(np.log(20 + copies) / 300))
+    assert len(edges(network) & {(i, i + 1) for i in range(19)}) >= 18
+    assert fit_network(blocks, FitSettings(mu=0.5)).settings["chosen_mu"] == 0.5
