@@ -71,8 +71,15 @@ class Study:
             self._journal.step(found.note)
         genes = choose_genes(data, lost, found, self._wanted, self._journal)
         if self._sets:
-            sizes = (self._entry["scan"].get(key) or size for key, size in _SET_SIZES.items())
-            genes.keep_sets(self._sets, *sizes)
+            scan = self._entry["scan"]
+            least, most = (scan.get(key) or size for key, size in _SET_SIZES.items())
+            genes.keep_sets(self._sets, least, most)
+            origin = Path(scan["gmt"]).name if scan.get("gmt") else "KEGG"
+            self._journal.step(
+                f"Of the {len(self._sets):,} gene sets of {origin}, those with {least} to {most} "
+                f"genes in the data were taken, and only their {len(genes.data.variables):,} genes "
+                "were kept."
+            )
         return genes
 
     def _identify(self) -> Identities:

@@ -198,6 +198,7 @@ def test_a_scan_loads_the_genes_of_the_sets_of_the_right_size(load_table, ncbi, 
     dataset = load_table(named(SYMBOLS), mirror=ncbi, scan={"gmt": gmt, "min_genes": 2})
     assert dataset.gene_sets == {"a": ["AAA", "BBB"], "c": ["BBB", "CCC"]}
     assert dataset.variables == SYMBOLS[:3]
+    assert f"gene sets of {gmt.name}, those with 2 to 500 genes" in dataset.methods
     with pytest.raises(InputError, match=r"from 1 to 2\. Change min_genes"):
         load_table(named(SYMBOLS), mirror=ncbi, scan={"gmt": gmt})
 

@@ -311,3 +311,7 @@ def test_a_sample_that_a_pattern_misses_is_dropped_for_that_reason(load_table):
     group_by = {"field": "status", "pattern": "tumour|normal"}
     dataset = load_table(frame(status=["other", *STATUS[1:]]), group_by=group_by)
     assert changes(dataset)["GSM101"] == "has no status that matches 'tumour|normal'"
+
+
+def test_a_column_of_names_is_not_reported_as_a_dropped_variable(load_table):
+    assert changes(load_table(frame())) == {}

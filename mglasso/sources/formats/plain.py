@@ -119,12 +119,14 @@ def _samples_in_rows(source: Source) -> Assay:
     for position, column in enumerate(columns):
         if _is_id(_heading(table, column), values[position], entry.get("id_column") is None):
             reasons[column] = "identifies samples"
+            if holds_text[position]:  # nobody took it for a variable
+                continue
         elif holds_text[position]:
             reasons[column] = "holds text, not numbers"
         elif not table.header[column]:
             reasons[column] = "has no heading"
-    for column, reason in reasons.items():
-        journal.drop("variable", [table.label(column)], reason)
+        if column in reasons:
+            journal.drop("variable", [table.label(column)], reasons[column])
     if reasons:
         kept = np.array([column not in reasons for column in columns])
         columns, values, is_text = list(compress(columns, kept)), values[kept], is_text[kept]
