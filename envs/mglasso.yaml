@@ -5,10 +5,12 @@ channels:
 dependencies:
   - python=3.12.15
   - anndata=0.13.4
+  - fonttools=4.67.0
   - geoparse=2.0.4
   - jinja2=3.1.6
   - lazy-loader=0.6
   - libparquet=25.0.0
+  - llvmlite=0.50.0
   - matplotlib-base=3.11.2
   - networkx=3.6.1
   - numba=0.68.0
@@ -25,6 +27,7 @@ dependencies:
   - tenacity=9.2.1
   - threadpoolctl=3.7.0
   - tqdm=4.70.1
+  - urllib3=2.8.0
   - pip
   - pip:
       - python-calamine==0.12.0  # conda-forge has none this new

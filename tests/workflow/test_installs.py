@@ -5,13 +5,21 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from mglasso.pipeline.project import PACKAGE, ROOT
+from tests.test_architecture import ORDER, imports_of
 from tests.workflow.projects import Project, dead_links, read_table, run, write_chain_table
+
+PIP_NAMES = {"matplotlib-base": "matplotlib", "pyarrow-core": "pyarrow", "python-isal": "isal"}
+LAUNCHERS = {"filelock", "joblib", "jsonschema", "pyyaml"}  # which no job imports
 
 
 def conda_pins():
@@ -44,11 +52,24 @@ def test_a_clean_install_runs_the_demo_and_a_fit(origin, tmp_path):
 
 
 def test_no_conda_pin_is_newer_than_pips():
-    pip_names = {"matplotlib-base": "matplotlib", "pyarrow-core": "pyarrow", "python-isal": "isal"}
     pip = dict(re.findall(r"^(\S+)==(\S+)", (ROOT / "requirements.txt").read_text(), re.MULTILINE))
     for name, version in conda_pins().items():
         if name not in ("python", "libparquet"):
-            assert Version(version) <= Version(pip[pip_names.get(name, name)]), name
+            assert Version(version) <= Version(pip[PIP_NAMES.get(name, name)]), name
+
+
+def test_every_library_that_the_package_imports_is_declared():
+    imported = {path[0] for part in ORDER for path in imports_of(part)}
+    libraries = imported - {*sys.stdlib_module_names, "mglasso"}
+    providers = packages_distributions()
+    needed = {canonicalize_name(providers[library][0]) for library in libraries}
+    assert "numpy" in needed
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    declared = [*project["dependencies"], *project["optional-dependencies"]["anndata"]]
+    assert needed <= {canonicalize_name(Requirement(line).name) for line in declared}
+    in_conda = re.findall(r"- ([\w-]+)=", (ROOT / "envs/mglasso.yaml").read_text())
+    assert needed - LAUNCHERS <= {PIP_NAMES.get(name, name) for name in in_conda}
 
 
 def test_a_job_imports_none_of_the_launchers_libraries():
