@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from mglasso import Dataset, Network
+from mglasso import Dataset, Network, cli
 from mglasso.cli import main
 from mglasso.files import load_frame
 from mglasso.inference.differences import Differences
@@ -70,6 +70,59 @@ def test_its_config_examples_pass_and_can_be_planned(example):
     datasets = check_config(config)["datasets"]
     for name in datasets:
         assert Path(name, "report.html") in Plan(datasets).results(name)
+
+
+def run_example(page):
+    names = {}
+    exec((RELEASE / f"examples/{page}.py.txt").read_text(encoding="utf-8"), names)
+    return names
+
+
+@pytest.mark.parametrize("page", ["readme", "inference", "method", "simulations"])
+def test_its_python_examples_run(page, capsys):
+    run_example(page)
+    assert capsys.readouterr().out
+
+
+def test_its_python_tutorial_prints_what_it_printed(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    edges = run_example("tutorial-python")["model"].edges_
+    assert list(edges.source + edges.target) == ["AB", "AF", "BC", "CD", "DE"]
+    assert capsys.readouterr().out.splitlines()[6:] == [
+        "['control' 'treated'] (2, 6, 6) True",
+        "['B', 'F']",
+        "5",
+        "cross-validated: A-F found = True",
+        "the paper's: A-F found = False",
+        "group graphical lasso: A-F found = True",
+        "{'lam': 0.03}",
+        "True",
+        "True True",
+    ]
+
+
+def test_its_example_redraws_a_figure_from_its_archives(tmp_path, monkeypatch):
+    shutil.copytree(ARCHIVES, tmp_path / "results/webkb/archives")
+    monkeypatch.chdir(tmp_path)
+    run_example("report")
+    assert "<svg" in (tmp_path / "network.svg").read_text(encoding="utf-8")
+
+
+def test_every_option_of_its_fit_command_means_what_it_meant():
+    arguments = """fit t.csv --group-by g --out o --test-differences --replications 5 --cores 2
+        --genes a.txt --most-variable 9 --groups a b --sample-sheet s.csv --id-column id
+        --ignore x y --subject s --covariates c d --worksheet w --decimal , --counts --log2
+        --normal-scores --tuning cv --penalty group --weights equal --lam 1 --mu 2 --c1 3 --c2 4
+    """.split()  # noqa: SIM905
+    entry = cli._entry(cli._parser(arguments).parse_args(arguments))
+    expected = yaml.safe_load("""
+        {table: t.csv, group_by: g, genes: {list: a.txt, most_variable: 9}, groups: [a, b],
+        sample_sheet: s.csv, id_column: id, ignore: [x, y], subject: s, covariates: [c, d],
+        worksheet: w, decimal: ",", counts: true, log2: true, normal_scores: true,
+        subsampling: {replications: 5, seed: null}, differences: {seed: null},
+        fit: {tuning: cv, penalty: group, weights: equal, lam: 1, mu: 2, c1: 3, c2: 4, seed: null}}
+    """)
+    assert {key: entry[key] for key in expected} == expected
 
 
 def earlier_results(folder):
