@@ -315,11 +315,9 @@ def _compile(options: Options) -> None:
 def _step(options: Options) -> int:
     """Run one job of the workflow. Its rules call this."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    gc.set_threshold(
-        100_000
-    )  # searching the libraries for garbage as they load is a fifth of a job
     from mglasso.pipeline import jobs, tracking
 
+    jobs.collect_garbage_rarely()
     terminal, logger = logging.StreamHandler(), logging.getLogger("mglasso")
     terminal.setLevel(logging.WARNING)
     logging.basicConfig(format="%(message)s", handlers=[terminal])

@@ -13,7 +13,7 @@ import yaml
 from mglasso.errors import InputError
 from mglasso.estimation.settings import FitSettings, fit_schema
 from mglasso.pipeline.project import ROOT, locate
-from mglasso.sources.inputs import named_paths
+from mglasso.sources.inputs import addresses, named_paths
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Entry = dict[str, Any]
 _SOURCE_KINDS = ("geo", "table", "corpus")
 _RESERVED_NAMES = ("all", "demo", "downloads", "simulations")
+_MAY_BE_ADDRESSES = ("corpus", "groups", "keep", "exclude", "validate_groups")
 _NEEDS = {"known_weight": "known_interactions", "validate_groups": "validate_in"}
 _EXPONENT_NOTATION = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+")
 
@@ -156,6 +157,17 @@ def _describe(error: "ValidationError") -> str:
     return f"there is no key {key!r}.{guess} The keys are: {', '.join(known)}."
 
 
+def _refuse_address(text: str) -> str:
+    if addresses(text):
+        from mglasso.sources.download import without_credentials
+
+        raise InputError(
+            f"{without_credentials(text)} is an address, and only a corpus may be one. "
+            "Download the file, and give its path."
+        )
+    return text
+
+
 def _check_consistency(entry: Entry, place: str) -> None:
     """The conditions that a schema cannot put into words."""
     if sum(kind in entry for kind in _SOURCE_KINDS) != 1:
@@ -170,6 +182,7 @@ def _check_consistency(entry: Entry, place: str) -> None:
         if key in entry and needed not in entry:
             raise InputError(f"In {place}: {key} has no effect without {needed}.")
     try:
+        _map_text({k: v for k, v in entry.items() if k not in _MAY_BE_ADDRESSES}, _refuse_address)
         named_paths(entry)
     except InputError as error:
         raise InputError(f"In {place}: {error}") from None

@@ -38,9 +38,15 @@ _STAGES = {
     "write_report": "Writing the report",
 }
 _QUIET_SECONDS = 4
+_MOST_QUIET_SECONDS = 30
 _START_SECONDS = 0.5  # about what a process takes to load the solver, or the libraries that draw
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _FITTING = {"fit_network", "refit_subsamples", "gather_subsamples"}
+
+
+def collect_garbage_rarely() -> None:
+    """Searching the libraries for garbage as they load would be a fifth of a job."""
+    gc.set_threshold(100_000)
 
 
 def run_job(request: dict[str, Any], folder: Path, inputs: Sequence[Path]) -> None:
@@ -60,10 +66,17 @@ def run_job(request: dict[str, Any], folder: Path, inputs: Sequence[Path]) -> No
     facts = {"digest": request["digest"], "settings": without_credentials(settings)}
     with manifests.staged(folder, request["job"], facts) as staging:
         function(steps.Saved(inputs), paths.ResultPaths(staging), **settings, **request["context"])
+    # What rested on the job's earlier results goes now, in case the run never gets to replace it.
     if request["keep"]:
-        scan = settings.get("entry", {}).get("scan") if step == "write_scan_report" else None
-        sets = plan.top_sets(paths.Folder(folder).archive("gene_sets"), scan["top"]) if scan else {}
-        manifests.prune(folder, request["keep"], sets)
+        manifests.prune(folder, request["keep"])
+        if step in ("load_dataset", "scan_gene_sets"):
+            manifests.prune_sets(folder)
+        elif step == "write_scan_report":
+            ranking, top = (
+                paths.Folder(folder).archive("gene_sets"),
+                settings["entry"]["scan"]["top"],
+            )
+            manifests.prune_sets(folder, plan.top_sets(ranking, top))
 
 
 def run_plan(jobs: Plan, name: str, out: Path, cores: int) -> None:
@@ -95,8 +108,7 @@ def run_plan(jobs: Plan, name: str, out: Path, cores: int) -> None:
         workers.run([*first, last])
         for folder in [name, *sets]:
             kept = [job.name for job in jobs.jobs(folder).values() if not job.part]
-            tops = [Path(part).relative_to(name).as_posix() for part in sets]
-            manifests.prune(workers.place(folder), kept, tops)
+            manifests.prune(workers.place(folder), kept)
 
 
 def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str]) -> None:
@@ -106,7 +118,7 @@ def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str
     ----------
     first, second, out : Path
         The two results folders, and the folder for the tables. If that is the first, its report
-        shows the validation too.
+        and its summary show the validation too.
     groups : dict
         Each group's name in the second, where the names differ.
     """
@@ -119,16 +131,18 @@ def validate_results(first: Path, second: Path, out: Path, groups: dict[str, str
             )
     if checksum(ours.dataset) == checksum(theirs.dataset):
         raise InputError(f"{first} and {second} hold the same data. Name another cohort's results.")
+    if paths.ResultPaths(out).provenance.exists() and not out.samefile(first):
+        raise InputError(f"{out} holds another analysis. Give --out a folder of its own.")
     saved = steps.Saved(
         filter(Path.exists, [ours.dataset, ours.network, ours.archive("differences")])
     )
     saved.path["cohort"] = theirs.dataset
-    facts = {"settings": {"validate_in": str(second), "validate_groups": groups}}
+    settings = {"validate_in": second.resolve().name, "validate_groups": groups}
     with manifests.locked(out), threadpool_limits(1):
-        with manifests.staged(out, "validate_findings", facts) as staging:
+        with manifests.staged(out, "validate_findings", {"settings": settings}) as staging:
             steps.validate_findings(saved, paths.ResultPaths(staging), groups)
         if out.samefile(first) and (report := manifests.read(first, "write_report")):
-            report["settings"]["entry"]["validate_in"] = second.resolve().name
+            report["settings"]["entry"] |= settings
             request = report | {"step": "write_report", "job": "write_report", "context": {}}
             run_job(request | {"keep": None}, first, [*ours.network.parent.glob("*.npz")])
 
@@ -182,10 +196,13 @@ class _Workers:
                 self._receive(connection)
                 self.done[running.pop(connection)] = time.monotonic()
             elapsed = time.monotonic() - started
-            if running and time.monotonic() - self.last_spoke > max(_QUIET_SECONDS, elapsed / 4):
-                self._say(
-                    f"  {len(waiting) + len(running)} of {total} jobs left after {elapsed:.0f} s"
+            patience = min(_QUIET_SECONDS + elapsed / 4, _MOST_QUIET_SECONDS)
+            if running and time.monotonic() - self.last_spoke > patience:
+                at_work = ", ".join(
+                    sorted({job.step.replace("_", " ") for job in running.values()})
                 )
+                left = len(waiting) + len(running)
+                self._say(f"  After {elapsed:.0f} s: {at_work} ({left} of {total} jobs left)")
 
     def _say(self, text: str) -> None:
         print(text, file=sys.stderr)
@@ -247,9 +264,7 @@ def _work(connection: Any) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logging.basicConfig(format="  %(message)s")
     logger.setLevel(logging.INFO)
-    gc.set_threshold(
-        100_000
-    )  # searching the libraries for garbage as they load is a fifth of a job
+    collect_garbage_rarely()
     # More threads would change the last digits. The variables are for libraries not yet loaded.
     threadpool_limits(1)
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))

@@ -126,7 +126,8 @@ def staged_run(folder: Path, names: Iterable[Path]) -> Iterator[Path]:
             scanned = len(name.parts) > 2 and name.parts[0] == paths.SETS
             home = Path(*name.parts[: 2 * scanned])
             refuse_to_overwrite(folder / home, [name.relative_to(home)])
-        prune(folder, jobs=["run"])
+        prune(folder, keep=["run"])
+        prune_sets(folder)
         _move(staging, folder, names)
 
 
@@ -161,27 +162,39 @@ def locked(folder: Path) -> Iterator[None]:
             folder.rmdir()
 
 
-def prune(folder: Path, jobs: Collection[str] = (), sets: Collection[str] = ()) -> None:
+def prune(folder: Path, keep: Collection[str] = ()) -> None:
     """Remove the results of ours that no longer apply, and what killed runs left behind.
 
     Parameters
     ----------
     folder : Path
         The results folder.
-    jobs, sets : collection of str
-        The jobs, and the subfolders of a scan's top sets, that still apply.
+    keep : collection of str
+        The jobs that still apply.
     """
     adopt_earlier(folder)
-    for job in set(_jobs(folder)) - set(jobs):
+    for job in set(_jobs(folder)) - set(keep):
         _remove(folder, job)
-        _path(folder, job).unlink()
+        _path(folder, job).unlink(missing_ok=True)
     for staging in folder.glob(f"{_STAGING}*/"):
-        if staging.name.removeprefix(_STAGING) not in jobs:
-            shutil.rmtree(staging)
+        if staging.name.removeprefix(_STAGING) not in keep:
+            shutil.rmtree(staging, ignore_errors=True)
     for scratch in folder.glob(f"{paths.ARCHIVES}/.*{_STAGING}*.npz"):  # version 0.1's
-        scratch.unlink()
+        scratch.unlink(missing_ok=True)
+
+
+def prune_sets(folder: Path, keep: Collection[str] = ()) -> None:
+    """Remove the results of the gene sets that are no longer among a scan's top ones.
+
+    Parameters
+    ----------
+    folder : Path
+        The scan's results folder.
+    keep : collection of str
+        The subfolders that still apply.
+    """
     for subfolder in folder.glob(f"{paths.SETS}/*/"):
-        if subfolder.relative_to(folder).as_posix() not in sets and _jobs(subfolder):
+        if subfolder.relative_to(folder).as_posix() not in keep and _jobs(subfolder):
             prune(subfolder)
             _remove_if_empty(folder, (subfolder / _MANIFESTS).relative_to(folder))
 
@@ -220,10 +233,10 @@ def _remove(folder: Path, job: str, spare: Collection[Path] = ()) -> None:
         name = Path(text)
         inside = folder.resolve() in (folder / name).resolve().parents
         if inside and (folder / name).is_file() and name not in spare:
-            is_taken = text in others and _is_intact(folder, name, others)
-            if not is_taken and _checksum(folder, name) == digest:
-                (folder / name).unlink()
-                _remove_if_empty(folder, name.parent)
+            with suppress(FileNotFoundError):  # two jobs may remove the same results
+                if not _is_intact(folder, name, others) and _checksum(folder, name) == digest:
+                    (folder / name).unlink()
+                    _remove_if_empty(folder, name.parent)
 
 
 def _remove_if_empty(folder: Path, subfolder: Path) -> None:

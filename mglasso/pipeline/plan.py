@@ -15,10 +15,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from mglasso import __version__
 from mglasso.files import load_archive
 from mglasso.pipeline import paths
-from mglasso.pipeline.project import checksum_of, locate
+from mglasso.pipeline.project import code_checksum, locate
 from mglasso.sources.inputs import download_settings, named_paths
 
 Entry = dict[str, Any]
@@ -29,9 +28,8 @@ ANALYSIS_KEYS = (
     *("known_interactions", "known_weight", "validate_in", "validate_groups"),
 )
 _DEFAULT_REPLICATIONS = 100
-SET_FOLDER = rf"{paths.SETS}/\d+-\w*"
+SET_FOLDER = rf"{paths.SETS}/\d+(?:-\w+)?"
 _FILE_KEYS = ("paper", "known_interactions")
-_SOLVING = {"fit_network", "simulate", "compare_solvers"}  # rerun when the solver's code changes
 _LEAST_BATCH = 50
 _MOST_BATCHES = 20
 _LOGIN = re.compile(r"://[^/\s\"]*@")
@@ -54,7 +52,7 @@ class Job:
     writes : sequence of Path
         Its outputs, relative to its folder.
     context : dict
-        Further arguments, which never change a result.
+        Further arguments, which never change a result, such as those to check before the work.
     basis : object
         Whatever else its results depend on, such as the checksums of the user's files.
     """
@@ -81,13 +79,13 @@ class Job:
     @property
     def user_files(self) -> list[Path]:
         """The user's files and folders that it reads."""
-        return [path for part in _reads(self.settings) for path in named_files(part)]
+        return [path for part in _reads(self.settings | self.context) for path in named_files(part)]
 
     @cached_property
     def digest(self) -> str:
         """Changes with anything that this job or an earlier one depends on, but a password."""
         earlier = [job.digest for job in self.after]
-        facts = json.dumps([__version__, self.name, self.settings, self.basis, earlier])
+        facts = json.dumps([self.name, self.settings, self.basis, earlier])
         return hashlib.sha256(_LOGIN.sub("://", facts).encode()).hexdigest()
 
 
@@ -131,10 +129,19 @@ class Plan:
         return [f"{name}/{part}" for part in top_sets(ranking, self.datasets[name]["scan"]["top"])]
 
     def request(self, job: Job) -> dict[str, Any]:
-        """What `jobs.run_job` needs to know. A folder's last job also clears away the others."""
-        names = list(self.jobs(job.folder))
+        """What `jobs.run_job` needs to know."""
         facts = {"step": job.step, "job": job.name, "digest": job.digest, "settings": job.settings}
-        return facts | {"context": job.context, "keep": names if job.name == names[-1] else None}
+        return facts | {"context": job.context, "keep": self._unaffected_by(job)}
+
+    def _unaffected_by(self, job: Job) -> list[str] | None:
+        """The jobs whose results may stay beside this one's. None spares all, as after a batch."""
+        if job.part or job.step == "fetch_inputs":
+            return None
+        jobs, later = self.jobs(job.folder), {job}
+        for other in jobs.values():
+            if not later.isdisjoint(other.after):
+                later.add(other)
+        return [name for name, other in jobs.items() if other is job or other not in later]
 
     def _jobs(self, folder: str) -> Iterator[Job]:
         if folder in self.studies:
@@ -148,7 +155,7 @@ class Plan:
     def _job(
         self, folder: str, step: str, settings: Entry, after: list[Job], *writes: Path, **more: Any
     ) -> Job:
-        code = checksum_of("solver", "estimation") if step in _SOLVING else None
+        code = code_checksum(without="" if step.startswith(("draw_", "write_")) else "presentation")
         basis = [code, [self.checksums(part) for part in _reads(settings)], more.pop("basis", None)]
         return Job(folder, step, settings, after, writes, basis=basis, **more)
 
@@ -202,9 +209,9 @@ class Plan:
             return {key: entry[key] for key in keys if key in entry}
 
         known, draws = given("known_interactions", "known_weight"), draws_of(entry)
-        settings = given("fit") | (known if known.get("known_weight", 1) != 1 else {})
-        writes = [_FILE.network, _archive("modules")]
-        fit = add("fit_network", settings, [], *writes, context={"sizes": draws["sizes"]})
+        settings, checks = given("fit"), {"sizes": draws["sizes"], "listed": "groups" in entry}
+        (checks if known.get("known_weight", 1) == 1 else settings).update(known)
+        fit = add("fit_network", settings, [], _FILE.network, _archive("modules"), context=checks)
 
         tests = []
         if entry["differences"]:
@@ -228,19 +235,19 @@ class Plan:
         if paper:
             add("compare_with_paper", paper, fit + gathered, _table("paper_table"))
 
-        evidence = fit + tests + gathered
+        evidence, checked = fit + tests + gathered, []
         if second:
             writes = [_table(f"validation{part}") for part in ("", "_edges", "_pairs", "_nodes")]
             settings, after = given("validate_groups"), fit + tests + second
-            evidence += add("validate_findings", settings, after, _archive("validation"), *writes)
+            checked = add("validate_findings", settings, after, _archive("validation"), *writes)
 
-        writes = [_table("edges"), _table("nodes"), _FILE.summary, _FILE.matrices]
-        settings = known | given("matrices", "validate_in")
+        writes = [_table("edges"), _table("nodes"), _FILE.matrices]
+        settings = known | given("matrices")
         tables = add("write_tables", settings, evidence, _archive("findings"), *writes)
 
         settings = {"title": folder.partition("/")[0], "entry": entry, **paper}
-        writes = [_FILE.report, _FILE.graphml, _FILE.provenance]
-        add("write_report", settings, evidence + drawn + tables, *writes)
+        writes = [_FILE.report, _FILE.graphml, _FILE.summary, _FILE.provenance]
+        add("write_report", settings, evidence + checked + drawn + tables, *writes)
         return jobs
 
     def _simulations(self, name: str, study: Study) -> Iterator[Job]:
@@ -327,6 +334,6 @@ def top_sets(archive: Path, count: int) -> dict[str, str]:
     rows = zip(ranking["gene_set"], ranking["p_value"], strict=True)
     tested = [name for name, p_value in rows if not math.isnan(p_value)]
     return {
-        f"{paths.SETS}/{rank}-{'_'.join(re.findall('[A-Za-z0-9]+', name))[:40]}": name
+        f"{paths.SETS}/{rank}-{'_'.join(re.findall('[A-Za-z0-9]+', name))[:40]}".rstrip("-"): name
         for rank, name in enumerate(tested[:count], 1)
     }

@@ -12,6 +12,7 @@ PACKAGE = Path(__file__).parents[1]
 ROOT = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 SNAKEFILE = ROOT / "workflow/Snakefile"
 
+_CODE = (".py", ".html", ".css", ".js")
 _EDITABLE = ("config/config.yaml", "profiles/*/*", "resources/*")
 _MANUAL = ("config/README.md", "docs/*.md", "docs/images/*")
 _HANDOVER = """\
@@ -28,10 +29,17 @@ def locate(name: str) -> str:
 
 
 @cache
-def checksum_of(*subpackages: str) -> str:
-    """Changes with the code of these subpackages."""
-    files = sorted(file for name in subpackages for file in PACKAGE.glob(f"{name}/**/*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def code_checksum(without: str = "") -> str:
+    """Changes with the package's code, which its version does not between releases.
+
+    Parameters
+    ----------
+    without : str, optional
+        A subpackage to leave out.
+    """
+    names = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("[!.]*"))
+    code = [n for n in names if n.suffix in _CODE and n.parts[0] not in ("shipped", without)]
+    return hashlib.sha256(b"".join((PACKAGE / name).read_bytes() for name in code)).hexdigest()
 
 
 def create(folder: Path) -> None:

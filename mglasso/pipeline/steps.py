@@ -29,6 +29,7 @@ from mglasso.files import (
     save_frame,
     write_json,
     write_table,
+    write_text,
 )
 from mglasso.network import Network
 from mglasso.pipeline.paths import DemoPaths, ResultPaths
@@ -42,6 +43,10 @@ logger = logging.getLogger(__name__)
 
 _MOST_REASONS = 10
 _MOST_MATRIX_VARIABLES = 2000
+_NO_MATRICES = f"""\
+The matrices were left out, as they are by default above {_MOST_MATRIX_VARIABLES:,} variables.
+To get them, set `matrices: true`, or pass --matrices. edges.tsv holds the values of every edge.
+"""
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "GEOparse", "matplotlib")
 
 
@@ -180,7 +185,7 @@ def select_gene_set(saved: Saved, out: ResultPaths, rank: int) -> None:
         "differences within it are likely to be overstated."
     )
     replace(data, notes=[*data.notes, chosen], methods=f"{data.methods} {chosen}").save(out.dataset)
-    save_archive(out.archive("gene_set"), {"name": name})
+    save_archive(out.archive("gene_set"), {"name": name, "notes": [chosen]})
 
 
 def fit_network(
@@ -188,26 +193,32 @@ def fit_network(
     out: ResultPaths,
     fit: Entry,
     sizes: list[Any] | None,
+    listed: bool,
     known_interactions: str | None = None,
     known_weight: float = 1,
 ) -> None:
     """Fit the network to all samples, and find its communities unless modules were given."""
-    from mglasso.estimation import fitting
+    from mglasso.estimation import checks, fitting
     from mglasso.estimation.settings import FitSettings
     from mglasso.inference import subsampling
     from mglasso.inference.communities import COMMUNITY_METHODS, find_communities
 
-    data, weights = saved.dataset, None
-    subsampling.plan(data, sizes)  # a size that cannot be drawn is refused before the work
-    if known_interactions:
-        pairs = _interactions(known_interactions, data)
+    data, settings, weights = saved.dataset, FitSettings(**fit), None
+    if not listed:
+        checks.check_unlisted_order(data.groups, settings)
+    # What a later step would refuse is refused before the work.
+    subsampling.plan(data, sizes)
+    pairs = _interactions(known_interactions, data) if known_interactions else []
+    if known_weight != 1:
         weights = fitting.known_weights(data.variables, pairs, known_weight)
-    network = fitting.fit_dataset(data, FitSettings(**fit), penalty_weights=weights)
+    network = fitting.fit_dataset(data, settings, penalty_weights=weights)
     logger.info("Edges: %d. KKT residual: %.1e.", len(network.pairs[0]), network.kkt_residual)
     for note in [*_warning(network).values(), *network.notes]:
         logger.warning(note)
     network.save(out.network)
     del network  # the communities take a fit of their own
+    if not data.modules:
+        logger.info("Finding the communities.")
     modules = data.modules or find_communities(data)
     methods = [COMMUNITY_METHODS] if modules and not data.modules else []
     save_archive(out.archive("modules"), {"modules": modules, "methods": methods})
@@ -284,9 +295,8 @@ def write_tables(
     known_interactions: str | None = None,
     known_weight: float = 1,
     matrices: bool | None = None,
-    validate_in: str | None = None,
 ) -> None:
-    """Write the edges and the variables with all their evidence, the summary and the matrices."""
+    """Write the edges and the variables with all their evidence, and the matrices."""
     import pandas as pd
 
     from mglasso.inference.differences import confidence_intervals
@@ -312,15 +322,13 @@ def write_tables(
         # Edges that were favoured for being known cannot also be evidence of agreement.
         untested = {} if known_weight == 1 else {"p_value": None}
         summary["known_interactions"] = enrichment.summary | {"weight": known_weight} | untested
-    if checked := saved.validation:
-        shares = checked.summary.astype(object).where(checked.summary.notna(), None)
-        summary["validation"] = {"data_set": validate_in, "findings": shares.to_dict("records")}
     _write(out.table("edges"), edges, network)
     _write(out.table("nodes"), _nodes(saved), network)
-    write_json(out.summary, summary)
     save_frame(out.archive("findings"), edges, summary=summary)
     if matrices or (matrices is None and len(network.variables) <= _MOST_MATRIX_VARIABLES):
         _write_matrices(out.matrices, network)
+    else:  # the folder is an output of the rule, whatever the size of the data
+        write_text(out.matrices / "README.txt", _NO_MATRICES)
 
 
 def compare_with_paper(saved: Saved, out: ResultPaths, paper: str) -> None:
@@ -372,14 +380,23 @@ def draw_recovery(saved: Saved, out: ResultPaths, paper: str | None = None) -> N
 def write_report(
     saved: Saved, out: ResultPaths, title: str, entry: Entry, paper: str | None = None
 ) -> None:
-    """Write the page, the GraphML file and the provenance."""
+    """Write the page, the GraphML file, the summary and the provenance."""
     from mglasso.presentation import graphml, report
 
     data, network = saved.dataset, saved.network
     findings = _findings(saved, paper, entry.get("validate_in", ""))
-    title = ": ".join([title, *saved.header("gene_set").values()])
+    if gene_set := saved.header("gene_set"):
+        title = f"{title}: {gene_set['name']}"
     report.write_report(out.report, title, data, network, saved.layout, findings)
     graphml.write_graphml(out.graphml, data, network, saved.layout, findings)
+    summary = saved.header("findings")["summary"]
+    if checked := saved.validation:
+        shares = checked.summary.astype(object).where(checked.summary.notna(), None)
+        summary["validation"] = {
+            "data_set": entry["validate_in"],
+            "findings": shares.to_dict("records"),
+        }
+    write_json(out.summary, summary)
     fit = {
         "settings": network.settings,
         "edges": len(network.pairs[0]),
@@ -452,12 +469,11 @@ def _findings(saved: Saved, paper: str | None = None, validated_in: str = "") ->
         enrichment=summary.get("known_interactions"),
         validation=checked,
         validated_in=validated_in,
-        notes=tests.notes if tests else [],
+        notes=[*saved.header("gene_set").get("notes", []), *(tests.notes if tests else [])],
         methods=[
             *saved.header("recovery").get("methods", []),
             *(tests.methods if tests else [INTERVAL_METHODS]),
             *saved.header("modules").get("methods", []),
-            *(checked.notes if checked else []),
         ],
     )
 

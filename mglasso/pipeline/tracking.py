@@ -9,6 +9,7 @@ import json
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,13 @@ def load_request(path: Path) -> dict[str, Any]:
 def is_current(request: dict[str, Any], folder: Path) -> bool:
     """Whether a job's results in `folder` come from these very settings and inputs."""
     return manifests.read(folder, request["job"]).get("digest") == request["digest"]
+
+
+def predate(result: Path, settings: Path) -> None:
+    """Make a stale result older than its settings, if a clock or a zip file dated it ahead."""
+    with suppress(OSError):
+        if result.stat().st_mtime >= (asked_at := settings.stat().st_mtime):
+            os.utime(result, (asked_at - 2,) * 2)
 
 
 def user_files(settings: Entry, is_made: Callable[[str], bool]) -> list[Path]:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -66,6 +67,11 @@ def run(command, *, cwd=None, env=None, succeeds=True):
     assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
     assert "Traceback" not in done.stdout, done.stdout[-6000:]
     return done.stdout
+
+
+def heed_ctrl_c():
+    """For `preexec_fn`. Tests that run in a shell's background would pass on its deafness to it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Project:

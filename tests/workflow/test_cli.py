@@ -11,7 +11,15 @@ import pytest
 from mglasso import cli
 from mglasso.cli import main
 from mglasso.pipeline.config import check_entry
-from tests.workflow.projects import SMALL, dead_links, read_table, run, tables_in, write_chain_table
+from tests.workflow.projects import (
+    SMALL,
+    dead_links,
+    heed_ctrl_c,
+    read_table,
+    run,
+    tables_in,
+    write_chain_table,
+)
 
 MGLASSO = [sys.executable, "-m", "mglasso"]
 
@@ -109,6 +117,28 @@ def test_a_mistake_is_explained_and_leaves_nothing(table, tmp_path, capsys, opti
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("option", ["gmt", "genes", "sample-sheet", "known-interactions"])
+def test_an_address_in_place_of_a_file_is_refused(table, tmp_path, capsys, closed_port, option):
+    address = closed_port.replace("//", "//me:hunter2@")
+    assert fit(table, tmp_path / "out", f"--{option}", f"{address}/a.tsv") == 1
+    printed = capsys.readouterr().err
+    assert f"{closed_port}/a.tsv is an address" in printed
+    assert "hunter2" not in printed
+
+
+def test_unreadable_known_interactions_stop_a_run_before_the_fit(table, tmp_path):
+    options = ["--group", "group", "--out", tmp_path / "out", "--known-interactions", "absent.tsv"]
+    printed = run([*MGLASSO, "fit", table, *options], succeeds=False)
+    assert "absent.tsv" in printed
+    assert "Edges:" not in printed
+
+
+def test_groups_are_not_fused_in_an_order_that_nobody_gave(table, tmp_path, capsys):
+    pd.read_csv(table).assign(group=["early", "mid", "late"] * 200).to_csv(table, index=False)
+    assert fit(table, tmp_path / "out", "--penalty", "fused") == 1
+    assert "needs the groups' order" in capsys.readouterr().err
+
+
 def test_out_must_be_a_folder(table, capsys):
     assert main(["fit", table, "--group", "group", "--out", table]) == 1
     assert "is a file" in capsys.readouterr().err
@@ -168,7 +198,9 @@ def test_new_results_replace_old_ones_whole_and_spare_the_users_files(table, tmp
 def test_a_running_fit_keeps_others_out_and_leaves_no_trace(table, tmp_path, capsys, ending):
     out = tmp_path / "out"
     command = [*MGLASSO, "fit", table, "--group", "group", "--out", out, "--replications", "9999"]
-    with subprocess.Popen([*command, "--cores", "1"], stderr=subprocess.PIPE, text=True) as first:
+    with subprocess.Popen(
+        [*command, "--cores", "1"], stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as first:
         try:
             while not list(out.glob(".partial.*/archives/dataset.npz")):
                 assert first.poll() is None

@@ -13,7 +13,15 @@ import numpy as np
 import pytest
 
 from tests.sources.servers import reply, serve
-from tests.workflow.projects import SMALL, SNAKEMAKE, Project, run, tables_in, write_chain_table
+from tests.workflow.projects import (
+    SMALL,
+    SNAKEMAKE,
+    Project,
+    heed_ctrl_c,
+    run,
+    tables_in,
+    write_chain_table,
+)
 
 WITH_OWN_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
@@ -96,7 +104,11 @@ def test_a_job_stopped_while_it_updates_a_folder_loses_nothing(finished, copied,
     staging = copied.results / "small/.partial.write_tables"
     command = [*SNAKEMAKE, "--forcerun", "write_tables", "--cores", "1"]
     with subprocess.Popen(
-        command, cwd=copied.folder, start_new_session=True, stderr=subprocess.DEVNULL
+        command,
+        cwd=copied.folder,
+        start_new_session=True,
+        stderr=subprocess.DEVNULL,
+        preexec_fn=heed_ctrl_c,
     ) as snakemake:
         while not staging.exists():
             assert snakemake.poll() is None

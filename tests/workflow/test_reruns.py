@@ -6,8 +6,10 @@ import shutil
 import pytest
 
 from mglasso.dataset import Dataset
+from mglasso.pipeline import manifests
 from mglasso.pipeline.config import check_config
 from mglasso.pipeline.plan import Plan
+from mglasso.pipeline.project import code_checksum
 from tests.workflow.projects import SMALL, Project, read_table, tables_in, write_chain_table
 
 FIGURES = {"draw_networks", "draw_recovery", "write_report"}
@@ -52,6 +54,11 @@ def test_a_copied_project_reruns_what_changed_and_no_more(copied, keeps_snakemak
     assert copied.plan() == {}
 
 
+def test_the_order_of_the_groups_counts():
+    first, second = ({"groups": {name: name for name in order}} for order in ("abc", "acb"))
+    assert not digests(SMALL | first) & digests(SMALL | second)
+
+
 def test_an_input_replaced_by_an_older_file(copied):
     shutil.rmtree(copied.folder / ".snakemake")
     table = copied.folder / SMALL["table"]
@@ -79,6 +86,60 @@ def test_results_that_no_longer_apply_go_and_the_users_files_stay(copied):
     copied.configure({"small": SMALL})
     assert "figures/recovery.png" in copied.snakemake(succeeds=False)
     assert (folder / "figures/recovery.png").read_text() == "mine"
+
+
+def test_results_dated_in_the_future_hide_no_change(copied):
+    """A zip file from another time zone unpacks so."""
+    shutil.rmtree(copied.folder / ".snakemake")
+    for file in copied.results.rglob("*"):
+        os.utime(file, (file.stat().st_mtime + 7200,) * 2)
+    copied.configure({"small": SMALL | {"ignore": ["v7"]}})
+    assert set(copied.plan()) == EVERYTHING
+
+
+def test_a_run_that_ends_halfway_leaves_no_old_result_beside_a_new_one(finished, copied):
+    copied.configure({"small": SMALL | {"table": "absent.csv"}})
+    copied.snakemake(succeeds=False)
+    assert tables_in(copied.results) == tables_in(finished.results)
+
+    copied.configure({"small": SMALL | {"ignore": ["v7"]}})
+    copied.snakemake("results/small/pairs.tsv")
+    left = {path.name for path in (copied.results / "small").iterdir() if path.is_file()}
+    assert len(read_table(copied.results / "small/pairs.tsv").query("is_edge")) == 6
+    assert not left & {"edges.tsv", "report.html", "summary.json", "provenance.json"}
+
+
+def test_a_folder_that_cannot_be_used_holds_back_only_its_own_data_set(tmp_path):
+    entry = SMALL | {"subsampling": False, "differences": False}
+    project = Project.create(tmp_path, dict.fromkeys(["taken", "busy", "free"], entry))
+    write_chain_table(tmp_path / SMALL["table"])
+    (project.results / "taken").mkdir(parents=True)
+    (project.results / "taken/edges.tsv").write_text("mine")
+    targets = [f"results/{name}/edges.tsv" for name in ("taken", "busy", "free")]
+    with manifests.locked(project.results / "busy"):  # as `mglasso fit` does
+        printed = project.snakemake(*targets, succeeds=False)
+    assert "holds edges.tsv" in printed
+    assert "Another run" in printed
+    assert (project.results / "taken/edges.tsv").read_text() == "mine"
+    assert not (project.results / "busy").exists()
+    assert len(read_table(project.results / "free/edges.tsv")) == 7
+
+
+@pytest.mark.parametrize(
+    ("file", "rebuilt"),
+    [
+        ("sources/load.py", EVERYTHING),
+        ("presentation/page/report.css", {*FIGURES, "write_tables"}),
+        ("solver/__pycache__/cached.nbi", set()),
+    ],
+)
+def test_new_code_under_the_same_version_counts(tmp_path, monkeypatch, file, rebuilt):
+    monkeypatch.setattr("mglasso.pipeline.project.PACKAGE", tmp_path)
+    monkeypatch.setattr("mglasso.pipeline.plan.code_checksum", code_checksum.__wrapped__)
+    before = digests(SMALL)
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text("new")
+    assert {step for step, _ in digests(SMALL) - before} == rebuilt
 
 
 def test_the_simulations_run_by_name_though_the_config_leaves_them_out(copied):

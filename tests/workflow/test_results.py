@@ -87,7 +87,8 @@ def write_tables(finished, folder, changes, **settings):
 def test_large_matrices_are_written_on_request(finished, tmp_path, monkeypatch, asked, written):
     monkeypatch.setattr(steps, "_MOST_MATRIX_VARIABLES", 7)
     write_tables(finished, tmp_path, {}, matrices=asked)
-    assert (tmp_path / "matrices").exists() == written
+    assert (tmp_path / "matrices/theta.tsv").exists() == written
+    assert (tmp_path / "matrices/README.txt").exists() != written
 
 
 def test_an_unconverged_fit_is_marked_in_the_tables(finished, tmp_path):

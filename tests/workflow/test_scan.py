@@ -1,6 +1,7 @@
 """From two generated cohorts, through a scan, to validated findings."""
 
 import json
+import os
 import re
 import shutil
 
@@ -12,7 +13,7 @@ from mglasso.cli import main
 from tests.workflow.projects import Project, read_table, tables_in
 
 GENES = [f"G{i}" for i in range(40)]
-SETS = {"quiet": GENES[:10], "lost ../<module>": GENES[10:20], "calm": GENES[20:30]}
+SETS = {"quiet": GENES[:10], "lost ../<module>": GENES[10:20], "安静": GENES[20:30]}
 FIRST = {"table": "first.csv", "group_by": "state", "subsampling": False}
 SECOND = {"table": "second.csv", "group_by": "state", "genes": {"first": 5}}
 SCAN = FIRST | {"scan": {"gmt": "sets.gmt", "top": 2}, "validate_in": "second"}
@@ -35,7 +36,7 @@ def scanned(tmp_path_factory):
     write_cohort(project.folder / "first.csv", 0, ["well", "ill"])
     write_cohort(project.folder / "second.csv", 1, [0, 1])
     lines = ("\t".join([name, "", *genes]) + "\n" for name, genes in SETS.items())
-    (project.folder / "sets.gmt").write_text("".join(lines))
+    (project.folder / "sets.gmt").write_text("".join(lines), encoding="utf-8")
     project.snakemake("first")
     return project
 
@@ -47,6 +48,8 @@ def test_the_planted_set_comes_first_and_holds_in_the_second_cohort(scanned):
     links = sorted(set(re.findall(r'href="(sets/[^"#]+)', (folder / "report.html").read_text())))
     assert links[0] == "sets/1-lost_module/report.html"
     assert [(folder / link).is_file() for link in links] == [True, True]
+
+    assert links[1] in ("sets/2-quiet/report.html", "sets/2/report.html")
 
     top = folder / "sets/1-lost_module"
     assert list(read_table(top / "nodes.tsv").variable) == GENES[10:20]
@@ -80,3 +83,26 @@ def test_the_commands_give_the_workflows_tables(scanned, tmp_path, monkeypatch, 
     pairs = read_table(scanned.results / "first/sets/1-lost_module/validation_pairs.tsv")
     assert read_table(top / "validation_pairs.tsv").confirmed.equals(pairs.confirmed)
     assert json.loads((top / "provenance.json").read_bytes())["settings"]["validate_in"] == "second"
+    assert json.loads((top / "summary.json").read_bytes())["validation"]["data_set"] == "second"
+
+    assert main(["validate", str(top), str(second), "--out", str(second)]) == 1
+    assert "another analysis" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("file", "first_to_rerun"), [("sets.gmt", "load_dataset"), ("second.csv", "load_cohort")]
+)
+def test_a_changed_file_with_its_old_date_is_noticed(scanned, tmp_path, file, first_to_rerun):
+    project = scanned.copy(tmp_path / "copy")
+    shutil.rmtree(project.folder / ".snakemake")
+    path = project.folder / file
+    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:-1]))
+    os.utime(path, (0, 0))
+    assert {first_to_rerun, "write_scan_report"} <= set(project.plan("first"))
+
+
+def test_a_scan_stopped_after_new_data_keeps_nothing_of_the_old(scanned, tmp_path):
+    project = scanned.copy(tmp_path / "copy")
+    write_cohort(project.folder / "first.csv", 2, ["well", "ill"])
+    project.snakemake("results/first/archives/dataset.npz")
+    assert [path.name for path in (project.results / "first").iterdir()] == ["archives"]

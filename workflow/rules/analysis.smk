@@ -11,7 +11,7 @@ rule compile_kernels:
         **needs(),
     params:
         mglasso=mglasso,
-        code=project.checksum_of("solver", "estimation"),
+        code=project.code_checksum(without="presentation"),
     shell:
         "{params.mglasso} compile 2> {log:q}"
 

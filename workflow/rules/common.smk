@@ -2,6 +2,7 @@ import os
 import re
 import shlex
 import sys
+from collections import defaultdict
 from tempfile import TemporaryFile
 
 from mglasso.errors import InputError
@@ -100,6 +101,8 @@ def inputs_of(step):
         request = TRACKED.request(job)
         settings = str(tracking.save_request(request, folder, workflow.is_main_process))
         is_current = tracking.is_current(request, RESULTS / folder)
+        if workflow.is_main_process and not is_current:
+            tracking.predate(RESULTS / folder / job.writes[0], Path(settings))
         return {
             "settings": ancient(settings) if is_current else settings,
             "archives": [str(RESULTS / file) for file in job.inputs],
@@ -133,26 +136,43 @@ def shown(files, caption, label, category="{name}", **options):
     return report(files, f"../report/{caption}.rst", category, labels=labels, **options)
 
 
-def protect_the_users_files():
-    """Snakemake deletes a job's outputs before it starts, whoever wrote them."""
-    due = [job for job in workflow.dag.needrun_jobs() if job.input.get("settings")]
-    outputs = [(folder_of(job.wildcards), job.output) for job in due]
-    # A scan's top sets join the DAG only once it has run.
-    for scan in (job.wildcards.name for job in due if job.is_checkpoint):
-        found = [path.relative_to(RESULTS).as_posix() for path in RESULTS.glob(f"{scan}/*/*/")]
-        outputs += [(name, results_of([name])) for name in found if re.fullmatch(GENE_SETS, name)]
+def claim_folders(locks):
+    """Lock each results folder that has work due, or else hold its jobs back, and say why.
+
+    A job cannot be left to fail by itself: Snakemake first deletes its outputs, whoever wrote them.
+    """
+    due, refusals = defaultdict(list), []
+    for job in workflow.dag.needrun_jobs():
+        if job.input.get("settings") and job.name != "fetch_inputs":
+            due[folder_of(job.wildcards).partition("/")[0]].append(job)
     try:
         RESULTS.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=RESULTS).close()
-        for home, files in ((RESULTS / folder, files) for folder, files in outputs):
-            for file in files:  # Snakemake would trip over the copy that a killed update left
-                workflow.persistence.cleanup_backup(Path(file))
-            manifests.adopt_earlier(home)
-            manifests.refuse_to_overwrite(home, [Path(file).relative_to(home) for file in files])
     except OSError as error:
         raise WorkflowError(f"Results cannot be written to {RESULTS}: {error.strerror}.") from None
-    except InputError as error:
-        raise WorkflowError(str(error)) from None
+    for name, jobs in due.items():
+        try:
+            locks.enter_context(manifests.locked(RESULTS / name))
+            protect_the_users_files(name, jobs)
+        except (InputError, OSError) as error:
+            if not workflow.execution_settings.keep_going:
+                raise WorkflowError(str(error)) from None
+            refusals.append(f"{name} was not run. {error}")
+            logger.error(refusals[-1])
+            workflow.dag.register_running(set(jobs))  # so that they never start
+    return refusals
+
+
+def protect_the_users_files(name, jobs):
+    outputs = [(folder_of(job.wildcards), job.output) for job in jobs]
+    if any(job.is_checkpoint for job in jobs):  # a scan's top sets join the DAG once it has run
+        found = [path.relative_to(RESULTS).as_posix() for path in RESULTS.glob(f"{name}/*/*/")]
+        outputs += [(top, results_of([top])) for top in found if re.fullmatch(GENE_SETS, top)]
+    for home, files in ((RESULTS / place, files) for place, files in outputs):
+        for file in files:  # Snakemake would trip over the copy that a killed update left
+            workflow.persistence.cleanup_backup(Path(file))
+        manifests.adopt_earlier(home)
+        manifests.refuse_to_overwrite(home, [Path(file).relative_to(home) for file in files])
 
 
 def load_megabytes(wildcards, input):

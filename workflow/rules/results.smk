@@ -5,9 +5,8 @@ rule write_tables:
     output:
         shown(RESULT.table("edges"), "edges", "Table: edges"),
         shown(RESULT.table("nodes"), "nodes", "Table: variables"),
-        shown(RESULT.summary, "summary", "Record: summary"),
         RESULT.archive("findings"),
-        matrices=shown(
+        shown(
             update(directory(RESULT.matrices)),
             "matrices",
             "Matrix: {matrix}",
@@ -23,7 +22,6 @@ rule write_tables:
         mglasso=mglasso,
         folder=folder,
     shell:
-        "mkdir -p {output.matrices:q} && "
         "{params.mglasso} step write_tables {input.archives:q} "
         "--settings {input.settings:q} --out {params.folder:q} --log {log:q}"
 
@@ -101,12 +99,13 @@ rule draw_recovery:
 
 
 rule write_report:
-    """Write the page, and remove the results that no longer apply."""
+    """Write the page, the GraphML file and the records."""
     input:
         inputs_of("write_report"),
     output:
         shown(RESULT.report, "page", "Analysis report (start here)"),
         shown(RESULT.graphml, "graphml", "Network for Cytoscape"),
+        shown(RESULT.summary, "summary", "Record: summary"),
         shown(RESULT.provenance, "provenance", "Record: provenance"),
     log:
         "<logs>/{name}/write_report.log",
