@@ -1,5 +1,6 @@
 """Bringing files into the downloads folder: whole and checked, or not at all."""
 
+import glob
 import gzip
 import hashlib
 import re
@@ -226,6 +227,7 @@ def _bring(source: str | Path, destination: Path, download: Download) -> None:
     if isinstance(source, Path) and not source.is_file():
         raise _Fault("not in the mirror", passing=False, status=404)
     try:
+        _remove_abandoned(destination)
         with atomic(destination) as scratch:
             if isinstance(source, Path):
                 shutil.copyfile(source, scratch)
@@ -238,6 +240,16 @@ def _bring(source: str | Path, destination: Path, download: Download) -> None:
                 scratch.write_bytes(gzip.compress(scratch.read_bytes(), 6, mtime=0))
     except OSError as error:
         raise InputError(f"Cannot write {destination}: {error.strerror}.") from None
+
+
+def _remove_abandoned(destination: Path) -> None:
+    """Delete the scratch files of `atomic` that killed downloads of this file left."""
+    import psutil
+
+    for scratch in destination.parent.glob(f".*.partial.{glob.escape(destination.name)}"):
+        owner = scratch.name.split(".")[1]
+        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+            scratch.unlink(missing_ok=True)
 
 
 def _confirm_whole(address: str, scratch: Path, download: Download) -> None:

@@ -1,5 +1,6 @@
 import gzip
 import hashlib
+import os
 import socket
 import subprocess
 import sys
@@ -228,6 +229,16 @@ def test_a_files_platform_cannot_steer_an_address(geo, load, write):
 def test_a_folder_that_cannot_be_written_is_named(geo, write):
     with pytest.raises(InputError, match="Cannot write"):
         fetch_inputs(ENTRY, write("a file", "") / "downloads")
+
+
+def test_what_a_killed_download_left_goes_and_a_live_ones_stays(geo, tmp_path):
+    start = f"from mglasso.files import *; scratch = atomic(Path({str(tmp_path / NAME)!r}))"
+    subprocess.run([sys.executable, "-c", f"{start}; scratch.__enter__().touch(); os._exit(0)"])
+    [abandoned] = tmp_path.glob(".*")
+    live = tmp_path / f".{os.getppid()}.partial.{NAME}"
+    live.touch()
+    fetch_inputs(ENTRY, tmp_path)
+    assert (abandoned.exists(), live.exists()) == (False, True)
 
 
 def test_two_jobs_can_fetch_into_one_folder(geo, tmp_path):
