@@ -98,6 +98,32 @@ def scan_dataset(
     return table.drop(columns="mean_square")
 
 
+def describe_scan(dataset: Dataset) -> list[str]:
+    """Say in sentences how `scan_dataset` tests the sets, for a methods paragraph.
+
+    Parameters
+    ----------
+    dataset : Dataset
+    """
+    p = len(dataset.variables)
+    sampled = f" (from a random sample of {_BACKGROUND:,} or more of them)" * (p > _BACKGROUND)
+    return [
+        "Each gene set was tested for equal correlation matrices in all groups. The statistic was "
+        "the sum of squared differences between two groups' correlations of normal scores, and "
+        "its null distribution was a three-cumulant approximation to that of jackknife values "
+        "with random signs.",
+        *["Every two groups were compared, and their p-values were combined by Simes' method."]
+        * (len(dataset.groups) > 2),
+        "A competitive test compared the same sum with those of random sets of the same size, "
+        f"drawn from the {p:,} genes analysed{sampled}, by a Pearson type III curve with their "
+        "first three moments. The larger of its p-value and the first was kept, and ranks the "
+        "sets.",
+        "Both were adjusted over the sets by the Benjamini–Hochberg procedure.",
+        "A set's effect is the root mean square difference between the groups' correlations, "
+        "after subtracting their sampling variance.",
+    ]
+
+
 def assess_sets(
     dataset: Dataset, cohort: Cohort, sets: Mapping[str, Iterable[str]]
 ) -> pd.DataFrame:
@@ -234,9 +260,9 @@ def _as_dataset(X: ArrayLike, y: ArrayLike, subjects: ArrayLike | None, screen: 
         raise InputError(f"X has missing or infinite values in {listing(names[~finite])}.")
     group_index, groups = _numbered(y, "y", len(values))
     subject_index = None if subjects is None else _numbered(subjects, "subjects", len(values))[0]
-    rows = np.flatnonzero(
-        ~quality.outlying_rows(values, group_index) if screen else group_index + 1
-    )
+    rows = np.arange(len(values))
+    if screen:
+        rows = rows[~quality.outlying_rows(values, group_index)]
     sizes = np.bincount(group_index[rows], minlength=len(groups))
     if small := [g for g, size in zip(groups, sizes, strict=True) if size < MIN_GROUP_SIZE]:
         raise InputError(f"A group needs {MIN_GROUP_SIZE} samples. Too small: {listing(small)}.")

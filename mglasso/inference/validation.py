@@ -15,7 +15,7 @@ from mglasso.errors import InputError
 from mglasso.estimation.moments import standardise
 from mglasso.files import Archived
 from mglasso.inference.cohort import LEVEL, Cohort
-from mglasso.inference.pairs import correlations, direct_links
+from mglasso.inference.pairs import Estimates, correlations, direct_links
 from mglasso.inference.scan import q_values
 from mglasso.inference.sets import assess_set
 from mglasso.network import Network
@@ -45,8 +45,8 @@ class Validation(Archived):
         The size of each group there.
     unmatched : list of str
         The variables that it lacks.
-    notes : list of str
-        The method and any cautions, in sentences.
+    notes, methods : list of str
+        Cautions for the reader, and how the check was made, in sentences.
     """
 
     edges: pd.DataFrame
@@ -57,6 +57,7 @@ class Validation(Archived):
     sample_sizes: dict[str, int]
     unmatched: list[str]
     notes: list[str]
+    methods: list[str]
 
     def _packed(self) -> dict[str, Any]:
         return super()._packed() | {name: getattr(self, name).to_dict("list") for name in _TABLES}
@@ -126,6 +127,7 @@ def validate_findings(
         sample_sizes=dict(zip(second.groups, second.sample_sizes.tolist(), strict=True)),
         unmatched=unmatched,
         notes=_notes(first, second, unmatched),
+        methods=_methods(second),
     )
 
 
@@ -189,7 +191,7 @@ class _Cohorts:
             ours = direct_links(self.first, i, j, graph)
             signs = np.sign(np.where(ours.p_values <= LEVEL, ours.estimate, ours.common()[0]))
             links = direct_links(self.second, i, j, graph)
-            _, score = replace(links, estimate=links.estimate * signs).common()
+            score = _signed_mean(links, signs, self.second.contrasts)
             return pd.DataFrame(
                 {
                     "validation_direct_link": links.common()[0],
@@ -247,6 +249,18 @@ class _Cohorts:
         return {f"{name}_{group}": row for group, row in zip(self.groups, estimates, strict=True)}
 
 
+def _signed_mean(
+    links: Estimates, signs: np.ndarray, contrasts: list[tuple[int, int]]
+) -> np.ndarray:
+    """The z score of the groups' precision-weighted mean, each taken with its sign."""
+    weights = np.nan_to_num(signs / links.variance)
+    variance = np.abs(weights).sum(axis=0)
+    for (a, b), covariance in zip(contrasts, np.nan_to_num(links.covariance), strict=True):
+        variance += 2 * weights[a] * weights[b] * covariance  # through subjects in both groups
+    total = np.nansum(weights * np.arctanh(links.estimate), axis=0)
+    return total / np.sqrt(np.where(variance > 0, variance, np.nan))
+
+
 def _if_tested(p_values: np.ndarray, by_contrast: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(by_contrast).all(axis=0), np.nan, p_values)
 
@@ -281,17 +295,23 @@ def _summary(kind: str, table: pd.DataFrame, chance: float) -> dict[str, Any]:
     }
 
 
-def _notes(first: Dataset, second: Dataset, unmatched: list[str]) -> list[str]:
+def _methods(second: Dataset) -> list[str]:
     sizes = zip(second.groups, second.sample_sizes, strict=True)
     origin = f", from {second.source}" if second.source else ""
-    notes = [
+    return [
         f"The findings were checked in a second cohort{origin} "
         f"({', '.join(f'{group}: {size} samples' for group, size in sizes)}). One counted as "
         "confirmed if it had the same direction there with a two-sided p-value of 0.05 or less. "
         "An edge was tested as the correlation of its ends given their neighbours in the first "
-        "cohort's network. Chance is the share of arbitrary pairs or variables that pass the "
-        "same check."
+        "cohort's network, averaged over the groups with the signs that the first cohort gave "
+        "them. Differing correlations and variables were given the same tests as before. Chance "
+        f"is the share of all variables, or of all pairs (at most {_CHANCE_PAIRS:,}, drawn at "
+        "random), that pass the same check."
     ]
+
+
+def _notes(first: Dataset, second: Dataset, unmatched: list[str]) -> list[str]:
+    notes = []
     if unmatched:
         notes.append(f"Not in the second cohort, and so not checked: {listing(unmatched)}.")
     names, ours, theirs = np.intersect1d(first.samples, second.samples, return_indices=True)
@@ -299,7 +319,7 @@ def _notes(first: Dataset, second: Dataset, unmatched: list[str]) -> list[str]:
     # Unrelated cohorts may both number their samples from 1, so the values must agree too.
     if len(names) and alike.mean() > 0.5:
         notes.append(
-            f"The cohorts share {len(names)} samples, such as {names[0]}, so this check is not "
+            f"The cohorts share {len(names)} samples, so the second one's check is not "
             "independent and confirms too much."
         )
     return notes

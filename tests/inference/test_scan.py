@@ -37,6 +37,13 @@ def test_the_set_that_loses_its_correlations_comes_first(groups):
     assert_allclose(table.q_value, false_discovery_control(table.p_value))
 
 
+@pytest.mark.parametrize("groups", ["ab", "abc"])
+def test_methods_name_the_genes_behind_random_sets_and_how_groups_are_combined(groups):
+    text = " ".join(scan.describe_scan(scan._as_dataset(*study(groups=groups), None, False)))
+    assert "drawn from the 120 genes analysed," in text
+    assert ("Simes" in text) == (groups == "abc")
+
+
 def test_the_rewired_gene_is_named_first():
     table = scan_gene_sets(*study({"g34": -1}), SETS)
     assert table.top_genes[0].startswith("g34, ")

@@ -52,7 +52,7 @@ def test_true_findings_are_confirmed_even_where_the_signs_cancel(validate):
     assert result.nodes.set_index("variable").confirmed[["G0", "G1"]].all()
     assert (result.summary.share_confirmed > 2 * result.summary.share_by_chance).all()
     assert result.p_value == pytest.approx(scan_dataset(SECOND, {"all": GENES}).p_value[0])
-    assert len(result.notes) == 1
+    assert result.notes == []
 
 
 def test_the_estimates_are_the_second_cohorts(validate):
@@ -76,6 +76,15 @@ def test_noise_confirms_one_in_forty(validate):
     runs = pd.concat(validate(cohort(seed, [np.eye(P)] * 2)).summary for seed in range(1, 41))
     assert (runs.groupby("finding").share_confirmed.mean() < 0.07).all()
     assert 0.015 < runs.share_by_chance[runs.finding == "edges"].mean() < 0.035
+
+
+def test_paired_samples_confirm_no_more_edges_from_noise():
+    rng, chance = np.random.default_rng(0), []
+    for _ in range(20):
+        values = np.tile(rng.normal(size=(300, P)), (2, 1)) + 0.3 * rng.normal(size=(600, P))
+        paired = replace(SECOND, values=values, subjects=FIRST.samples[:300] * 2)
+        chance.append(validate_findings(FIRST, NETWORK, paired).summary.share_by_chance[0])
+    assert 0.012 < np.mean(chance) < 0.04  # 0.07 if the groups were taken as independent
 
 
 def test_order_letter_case_ids_and_extras_change_nothing(validate):
@@ -105,7 +114,7 @@ def test_groups_with_other_names_must_be_paired(validate):
 
 def test_what_the_second_cohort_lacks_is_kept_but_not_counted(validate, tmp_path):
     result = validate(SECOND.subset(GENES[1:]))
-    assert result.unmatched == ["G0"] and "G0" in result.notes[1]
+    assert result.unmatched == ["G0"] and "G0" in result.notes[0]
     assert result.edges.confirmed.isna().tolist() == [True] + [False] * (P - 2)
     edges = result.summary.iloc[0]
     assert (edges.found, edges.tested, edges.share_confirmed) == (P - 1, P - 2, 1)
