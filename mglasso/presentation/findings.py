@@ -53,7 +53,7 @@ class Findings:
     methods: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        for name in ("nodes", "pairs", "contrasts"):  # empty for two groups, or in format 1
+        for name in ("nodes", "pairs", "contrasts", "communities"):  # nothing to show if empty
             if (table := getattr(self, name)) is not None and table.empty:
                 object.__setattr__(self, name, None)
 

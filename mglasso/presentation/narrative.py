@@ -21,6 +21,16 @@ _REFERENCES = {
     "Benjamini": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical "
     "Society, Series B 57(1), 289–300.",
+    "weighted Benjamini": "Genovese CR, Roeder K, Wasserman L (2006). False discovery control "
+    "with p-value weighting. Biometrika 93(3), 509–524.",
+    "extended BIC": "Foygel R, Drton M (2010). Extended Bayesian information criteria for Gaussian "
+    "graphical models. Advances in Neural Information Processing Systems 23, 604–612.",
+    "Brown's combination": "Brown MB (1975). A method for combining non-independent, one-sided "
+    "tests of significance. Biometrics 31(4), 987–992.",
+    "Simes' method": "Simes RJ (1986). An improved Bonferroni procedure for multiple tests of "
+    "significance. Biometrika 73(3), 751–754.",
+    "Louvain method": "Blondel VD, Guillaume JL, Lambiotte R, Lefebvre E (2008). Fast unfolding of "
+    "communities in large networks. Journal of Statistical Mechanics 2008(10), P10008.",
     "Danaher": "Danaher P, Wang P, Witten DM (2014). The joint graphical lasso for inverse "
     "covariance estimation across multiple classes. Journal of the Royal Statistical Society, "
     "Series B 76(2), 373–397.",
@@ -34,9 +44,15 @@ def trust(network: Network, findings: Findings) -> list[str]:
     return [
         *_confirmation(findings),
         _recurrence(findings.frequencies),
-        *_threshold(network),
+        *([] if why_so_few_edges(network) else _threshold(network)),
         *_enrichment(findings),
     ]
+
+
+def cautions(network: Network, findings: Findings) -> list[str]:
+    """What each step wants the reader to mind."""
+    second = [] if findings.validation is None else findings.validation.notes
+    return list(dict.fromkeys([*network.notes, *findings.notes, *second]))
 
 
 def _confirmation(findings: Findings) -> list[str]:
@@ -59,8 +75,9 @@ def _recurrence(frequencies: np.ndarray | None) -> str:
     if not steady:
         low, high = percent(np.nanmin(frequencies)), percent(np.nanmax(frequencies))
         span = low if low == high else f"{low[:-1]}–{high}"
+        share = f"each recurs in only {span}" if np.nanmax(frequencies) else "none recurs in any"
         return (
-            f"No edge is steady: each recurs in only {span} of the fits to subsamples. "
+            f"No edge is steady: {share} of the fits to subsamples. "
             "Treat them as leads to check, not as findings."
         )
     return (
@@ -146,10 +163,30 @@ def methods(dataset: Dataset, network: Network, findings: Findings) -> list[str]
         f"μ = {network.settings['chosen_mu']:.3g} on the groups' strengths.",
         SOFTWARE,
     ]
-    validation = [] if findings.validation is None else findings.validation.notes
-    inference = dict.fromkeys([*findings.methods, *validation])
-    paragraphs = [describe_data(dataset), " ".join(fit), " ".join(inference)]
-    return [paragraph for paragraph in paragraphs if paragraph]
+    second = findings.validation
+    parts = [
+        [describe_data(dataset)],
+        fit,
+        [*findings.methods, *_interpretation(findings)],
+        [] if second is None else [*second.methods, *second.notes],
+    ]
+    return [" ".join(sentences) for sentences in parts if sentences]
+
+
+def _interpretation(findings: Findings) -> list[str]:
+    sentences = []
+    if findings.communities is not None:
+        sentences.append(
+            "Each module or community was tested by the sum of squared differences in its "
+            "correlations, with random signs as multipliers, and with Benjamini–Hochberg "
+            "adjustment over them."
+        )
+    if (known := findings.enrichment) and known["known_pairs"] and known["p_value"] is not None:
+        sentences.append(
+            f"The overlap of the edges with {counted(known['known_pairs'], 'known interaction')} "
+            "was given a one-sided hypergeometric test."
+        )
+    return sentences
 
 
 def references(paragraphs: Iterable[str]) -> list[str]:

@@ -62,6 +62,7 @@ def write_report(
         omitted=wording.omitted(len(layout.drawn), len(network.variables)),
         shelf_caption=layout.shelf_caption if layout.shelf is not None else "",
         trust=narrative.trust(network, findings),
+        cautions=narrative.cautions(network, findings),
         few_edges=narrative.why_so_few_edges(network),
         top={
             "variables": _clearest(data["nodes"]["test"]),

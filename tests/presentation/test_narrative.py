@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mglasso.estimation.fitting import fit_covariances
@@ -17,6 +18,26 @@ def test_methods_are_the_words_of_each_step_with_full_citations():
     assert [work.split()[0] for work in references(paragraphs)] == ["Bhowal", "Benjamini"]
 
 
+def test_methods_name_the_tests_of_modules_and_known_interactions_only_if_they_ran():
+    network, known = random_network(5, 3), {"known_pairs": 3, "p_value": 0.5}
+    modules = pd.DataFrame({"module": ["a"]})
+    ran = Findings(communities=modules, enrichment=known)
+    idle = Findings(communities=modules[:0], enrichment=known | {"p_value": None})
+    for findings in (ran, idle):
+        text = " ".join(methods(dataset_of(network), network, findings))
+        assert ("Each module" in text) == ("hypergeometric" in text) == (findings is ran)
+
+
+def test_a_group_is_not_mistaken_for_an_author():
+    assert len(references(["Brown (12), white (12)."])) == 1
+
+
+def test_the_threshold_is_said_once_where_edges_are_few():
+    network = random_network(50, 2)
+    network.settings["detectable_correlation"] = 0.71
+    assert " ".join(trust(network, Findings()) + why_so_few_edges(network)).count("0.71") == 1
+
+
 def test_results_saved_without_methods_are_described_from_their_settings():
     network = random_network(5, 3)
     data, fit = methods(dataset_of(network, notes=["Values were logged."]), network, Findings())
@@ -28,6 +49,7 @@ def test_results_saved_without_methods_are_described_from_their_settings():
     ("frequencies", "said"),
     [
         ([0.0, 0.03, 0.01], "No edge is steady: each recurs in only 0–3%"),
+        ([0.0] * 3, "No edge is steady: none recurs in any of the fits"),
         ([0.5, 0.2, 0.9], "2 of the 3 edges recur in at least half"),
         ([np.nan] * 3, "No subsamples were refitted"),
     ],

@@ -100,6 +100,26 @@ def test_the_first_screen_holds_the_finding_and_links_to_it(study_page):
     assert box["y"] + box["height"] < 720 and "where chance gives" in page.inner_text("#trust")
 
 
+def test_the_first_screen_says_what_the_second_cohort_confirms(study, study_page):
+    summary = study[2].validation.summary.set_index("finding").loc[["variables", "pairs"]]
+    assert study_page.locator("#top .confirmed").all_inner_texts() == [
+        f"{row.share_confirmed:.0%} confirmed in c, {row.share_by_chance:.0%} by chance."
+        for row in summary.itertuples()
+    ]
+
+
+def test_a_second_cohort_that_shares_samples_is_flagged_beside_the_verdict(open_report):
+    page = open_report(*analyse(cohort(0), cohort(0)))
+    assert "share 450 samples" in page.inner_text("#summary #cautions")
+
+
+def test_methods_cite_every_test_that_ran(study_page):
+    text = study_page.inner_text("#methods")
+    for author in ("Benjamini Y", "Genovese", "Foygel", "Brown MB", "Simes RJ"):
+        assert author in text
+    assert text.count("checked in a second cohort") == 1
+
+
 def test_a_pair_shows_its_correlation_apart_from_its_direct_link(study, study_page):
     dataset, _, findings = study
     study_page.fill("#search", "nothing")
