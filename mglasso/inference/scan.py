@@ -17,14 +17,6 @@ from mglasso.progress import progress
 from mglasso.sources.names import listing
 
 MAX_SET_SIZE = 5000
-SCAN_METHODS = (
-    "Each gene set was tested for equal correlation matrices in all groups, by the sum of squared "
-    "differences between the groups' correlations of normal scores, against a jackknife estimate "
-    "of its null distribution. A competitive test compared the same sum with those of random sets "
-    "of as many genes, by a Pearson type III curve with their first three moments; the larger of "
-    "its p-value and the first was kept. Both were adjusted over the sets by the method of "
-    "Benjamini and Hochberg."
-)
 _TOP_GENES = 5
 _BACKGROUND = 2000  # random sets come from this many genes, if the data have more
 

@@ -167,12 +167,12 @@ def _load(saved: Saved, source: Entry, downloads: str) -> Dataset:
 
 def scan_gene_sets(saved: Saved, out: ResultPaths, seed: int) -> None:
     """Test every gene set, and rank them."""
-    from mglasso.inference.scan import SCAN_METHODS, scan_dataset
+    from mglasso.inference.scan import describe_scan, scan_dataset
 
     ranking = scan_dataset(saved.dataset, saved.dataset.gene_sets, seed)
     logger.info("%d gene sets; %d differ.", len(ranking), (ranking["q_value"] <= 0.05).sum())
     write_table(out.table("gene_sets"), ranking)
-    save_frame(out.archive("gene_sets"), ranking, methods=[SCAN_METHODS])
+    save_frame(out.archive("gene_sets"), ranking, methods=describe_scan(saved.dataset))
 
 
 def select_gene_set(saved: Saved, out: ResultPaths, rank: int) -> None:
