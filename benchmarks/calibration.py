@@ -106,6 +106,17 @@ def microbes() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     )
 
 
+@cache
+def rare_transcripts() -> np.ndarray:
+    """Pickrell's 69 cell lines, on the genes with 0.3 to 2 reads a sample."""
+    counts = pd.read_csv(
+        cohorts.path_of("montgomery_pickrell_counts.tsv.gz"), sep="\t", index_col=0
+    )
+    samples = pd.read_csv(cohorts.path_of("montgomery_pickrell_samples.tsv"), sep="\t", index_col=0)
+    counts = counts[samples.index[samples["study"] == "Pickrell"]]
+    return counts[counts.mean(axis=1).between(0.3, 2)].to_numpy(float).T
+
+
 def by_label(values: np.ndarray, labels: np.ndarray, subjects: np.ndarray | None) -> Dataset:
     order = np.argsort(labels, kind="stable")
     blocks = [values[labels == label] for label in np.unique(labels)]
@@ -125,6 +136,18 @@ def many_genes(rng: Generator) -> Dataset:
     """A split on so many genes that most pairs are passed over."""
     values = cohorts.blocks("TCGA", rng.permutation(cohorts.most_variable("TCGA", 1575))[:200])[0]
     return dataset_of(np.split(rng.permutation(values), [100, 150])[:2])
+
+
+def low_counts(rng: Generator) -> Dataset:
+    """A split of raw counts, which are skewed and tied, and give hardly any edge."""
+    values = rng.choice(rare_transcripts(), 50, replace=False, axis=1)
+    return dataset_of(np.split(rng.permutation(values), [45]))
+
+
+def mostly_zeros(rng: Generator) -> Dataset:
+    """Unrelated variables: Gaussian in one group, and nine tenths zeros in the other."""
+    sparse = rng.lognormal(size=(100, 50)) * (rng.random((100, 50)) < 0.1)
+    return dataset_of([rng.normal(size=(100, 50)), sparse])
 
 
 def swapped(study: Callable[[], tuple[np.ndarray, ...]], rng: Generator) -> Dataset:
@@ -261,6 +284,8 @@ def cases() -> dict[str, Callable[[Generator], Measures]]:
     nulls: dict[str, Design] = {
         **{f"{study} {n}": partial(split, study, n) for study in SPLITS for n in SPLITS[study]},
         "TCGA (100, 50), 200 genes": many_genes,
+        "low counts (45, 24), 50 genes": low_counts,
+        "mostly zeros (100, 100), 50 variables": mostly_zeros,
         "GSE14520 swapped": partial(swapped, liver),
         "16S swapped": partial(swapped, microbes),
         "16S halved": lambda rng: dataset_of(np.split(rng.permutation(microbes()[0]), 2)),

@@ -18,7 +18,7 @@ from mglasso.network import Network
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Differences):
-    """What `compare_groups` found. docs/outputs.md explains the tables' columns.
+    """What `compare_groups` found. docs/inference.md explains the tables' columns.
 
     Attributes
     ----------

@@ -29,13 +29,15 @@ INTERVAL_METHODS = (
     "applies Student's t to Fisher's z. The variance is the jackknife's (for unpaired groups, less "
     "half of its normal-theory standard error), and at least the normal-theory variance times the "
     "group's design effect. To allow for the selection of edges, the end nearer zero was "
-    "extended by up to 1.4 standard errors, the most for edges at the Bonferroni threshold."
+    "extended by up to 1.4 standard errors, the most for edges at the Bonferroni threshold. "
+    "For a link beyond 1 − 1/m in size, where a variable had m untied samples, that end was "
+    "measured from 1 − 1/m."
 )
 
 
 @dataclass(frozen=True)
 class Differences(Archived):
-    """The tests at all four levels. docs/outputs.md explains the tables' columns."""
+    """The tests at all four levels. docs/inference.md explains the tables' columns."""
 
     edges: pd.DataFrame  # more columns for the rows of `Network.edges()`
     nodes: pd.DataFrame
@@ -319,7 +321,8 @@ def _notes(dataset: Dataset, cohort: Cohort, pairs: Tested, edges: Estimates) ->
 
 
 def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -> list[str]:
-    likely = search.likely_links(len(network.pairs[0]))
+    edges = len(network.pairs[0])
+    likely = search.likely_links(edges, len(network.variables))
     sentences = [
         INTERVAL_METHODS,
         "Ordinary correlations were computed from normal scores of the ranks within each group, "
@@ -327,7 +330,8 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         "For each pair of variables, the correlation and the direct link were each compared "
         "between groups by Welch's t-test with those variances, on the difference in "
         f"Fisher's z, capped at {MOST_CURVATURE} times its linear approximation, and with each "
-        "correlation limited to 1 − 1/m in size where a variable had m untied samples.",
+        "correlation limited to 1 − 1/m in size where a variable had m untied samples. "
+        "A variance was given at most m degrees of freedom.",
         f"The false discovery rate of correlations was controlled over all {pairs.total:,} pairs "
         "by the Benjamini–Hochberg procedure.",
         "That of direct links was controlled over the same pairs by the weighted "
@@ -349,7 +353,7 @@ def _methods(dataset: Dataset, network: Network, pairs: Tested, links: Tested) -
         "The whole network's p-value combines four by a weighted Bonferroni rule (weights "
         f"{', '.join(map(str, _NETWORK_SHARES))}): that of the same sum over all pairs, with "
         "random signs as multipliers; Brown's combination of the tests of the "
-        f"{search.combined_links(len(network.pairs[0]), pairs.total):,} strongest direct links; "
+        f"{min(edges, search.MOST_COMBINED):,} strongest direct links; "
         "and the least adjusted p-values of the correlations and of the direct links.",
         "Its effect size is the root mean square difference between the groups' correlations, "
         "after subtracting their sampling variance.",

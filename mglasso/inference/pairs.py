@@ -232,7 +232,9 @@ def _estimates(cohort: Cohort, ends: np.ndarray, graph: Any = None) -> Estimates
             covariance[c, rows] = np.vecdot(fits[a].influence[:, in_a], fits[b].influence[:, in_b])
     unknown = np.isnan(estimate + variance)
     estimate[unknown] = variance[unknown] = freedom[unknown] = np.nan
-    limit = 1 - 1 / np.array([group.untied[ends].min(axis=1) for group in groups])
+    # Tied samples say little of a correlation or of its variance.
+    untied = np.array([group.untied[ends].min(axis=1) for group in groups])
+    limit, freedom = 1 - 1 / untied, np.minimum(freedom, untied)
     p_values = np.empty_like(covariance)
     for c, (a, b) in enumerate(contrasts):
         gap = _gap(estimate[[a, b]], np.minimum(limit[a], limit[b]))

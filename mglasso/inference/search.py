@@ -27,7 +27,7 @@ from mglasso.inference.sets import brown
 
 PAIRS_PER_VARIABLE = 100  # the most that are tested in full, which is all of them up to p = 201
 EVEN_SHARE = 0.1  # of the direct links' error rate, spread evenly. The rest goes by strength
-_MOST_COMBINED = 1_000
+MOST_COMBINED = 1_000  # direct links, in the test of the whole network
 _FIRST_ROUND = 2_000
 _CELLS_AT_ONCE = 2**20
 
@@ -77,7 +77,7 @@ def search_direct_links(cohort: Cohort, edges: Pairs) -> Tested:
     edges : two arrays of columns, the first below the second
     """
     sizes, graph = _sizes(cohort), adjacency(edges, len(cohort.groups[0].values))
-    likely = likely_links(len(edges[0]))
+    likely = likely_links(len(edges[0]), graph.shape[0])
 
     def differing_or_strong(z: list[np.ndarray]) -> np.ndarray:
         total = sum(size * group for size, group in zip(sizes, z, strict=True))
@@ -98,20 +98,20 @@ def combine_links(cohort: Cohort, edges: Pairs, links: Tested) -> np.ndarray:
     links : Tested
         From `search_direct_links`.
     """
-    chosen = np.argsort(-_strength(links.estimates))[: combined_links(len(edges[0]), links.total)]
+    # No more than there are edges: the errors of pairs that chance made strong would add up.
+    chosen = np.argsort(-_strength(links.estimates))[: min(len(edges[0]), MOST_COMBINED)]
     graph = adjacency(edges, len(cohort.groups[0].values))
     errors = dependence(cohort, links.i[chosen], links.j[chosen], graph)
     return np.array(list(map(brown, links.estimates.contrast_p_values[:, chosen], errors)))
 
 
-def combined_links(edges: int, pairs: int) -> int:
-    """How many direct links `combine_links` takes."""
-    return min(likely_links(edges), pairs, _MOST_COMBINED)
+def likely_links(edges: int, variables: int) -> int:
+    """How many pairs, from the strongest mean link down, have the full weight.
 
-
-def likely_links(edges: int) -> int:
-    """How many pairs, from the strongest mean link down, have the full weight."""
-    return edges + 3
+    Where there are few edges, chance fills the first ranks, and in skewed data it does so with
+    pairs that are strong in one group only. So the weight is never left to so few.
+    """
+    return max(edges + 3, variables)
 
 
 def adjacency(edges: Pairs, variables: int) -> sparse.csr_array:
@@ -122,8 +122,8 @@ def adjacency(edges: Pairs, variables: int) -> sparse.csr_array:
 def _strength(links: Estimates) -> np.ndarray:
     """The size of the z score of the groups' precision-weighted mean.
 
-    Where the groups are alike, that mean is independent of their differences. Being an edge of
-    the network is not: a pair may have been chosen because chance made it differ.
+    In Gaussian groups that are alike, that mean is independent of their differences. Being an edge
+    of the network is not: a pair may have been chosen because chance made it differ.
     """
     return np.nan_to_num(np.abs(links.common()[1]))
 

@@ -160,7 +160,7 @@ class _Contrast:
     """The difference between two groups' correlations, on the variables that vary in both."""
 
     def __init__(self, a: Group, b: Group, columns: np.ndarray, seed: int) -> None:
-        testable = min(len(a.distinct), len(b.distinct)) > 1
+        testable = all(len(g.distinct) > 1 and g.size - g.spent > 3 for g in (a, b))
         varies = a.scores[columns].any(axis=1) & b.scores[columns].any(axis=1)
         self.varying = np.flatnonzero(varies & testable)
         if len(self.varying):

@@ -95,6 +95,22 @@ def test_a_link_gets_no_weight_for_having_been_picked_as_differing():
     assert links.weights[:499].min() > 50
 
 
+def test_a_group_of_mostly_zeros_does_not_differ_where_all_are_unrelated():
+    alarms = np.zeros(2)
+    for rng in map(np.random.default_rng, range(60)):
+        sparse = rng.lognormal(size=(100, 50)) * (rng.random((100, 50)) < 0.1)
+        blocks = [rng.normal(size=(100, 50)), sparse]
+        found = find_differences(*with_known_graph(designs.chain(50, (0, 0)), blocks))
+        alarms += found.p_value <= 0.05, found.summary["differing"]["other_direct_links"] > 0
+    assert alarms.max() <= 0.08 * 60
+
+
+@pytest.mark.parametrize("sizes", [(2, 2), (3, 3), (50, 2)])
+def test_a_group_of_three_samples_or_fewer_is_tested_at_no_level(sizes):
+    found = find_differences(*with_known_graph(designs.chain(8), chain_blocks(8, sizes)))
+    assert found.p_value == 1 and (found.nodes["p_value"] == 1).all()
+
+
 def test_ranking_the_pairs_loses_no_finding(monkeypatch):
     study = fitted(module_blocks((0.5, 0.25), 150, 30))
     everything = named(find_differences(*study).pairs, "q_value <= 0.05")
