@@ -7,6 +7,7 @@ promises neither descent nor definiteness, so its result is only a proposal.
 
 import numpy as np
 
+from mglasso.progress import progress
 from mglasso.solver.anderson import Anderson
 from mglasso.solver.column_update import (
     Columns,
@@ -42,7 +43,7 @@ class CoordinateDescent:
     """Each variable's column of Ω, and the working covariance W that the columns imply."""
 
     def __init__(self, objective: Objective, start: Point | None) -> None:
-        self._objective = objective
+        self._objective, self.sweeps = objective, 0
         self._moves, self._medians = [0.3], [0.3]  # the largest and median move of each sweep
         pairs, values = (start.pairs, start.values) if start else empty_graph(objective)
         p, allowed, penalised = len(objective.scale), objective.allowed, any(objective.penalty)
@@ -60,26 +61,24 @@ class CoordinateDescent:
         self._anderson: Anderson | None = None
 
     @property
-    def sweeps(self) -> int:
-        return len(self._moves) - 1
-
-    @property
     def last_move(self) -> float:
         return self._moves[-1]
 
     def run(self, tol: float, max_sweeps: int) -> bool:
         """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
         moves = self._moves
-        while self.sweeps < max_sweeps:
+        for _ in progress(iter(range(self.sweeps, max_sweeps)), "Fitting, sweeps"):
             if self.sweeps > 1:
                 self._accelerate(tol)
-            moves.append(self._sweep(self._everyone))
-            linked = self._columns.moves[self._columns.degree > 0]
-            linked.sort()
-            self._medians.append(linked[len(linked) // 2] if len(linked) else 0.0)
+            self._sweep(self._everyone)
+            self.sweeps += 1
+            # Variables with no neighbours move least, and are left out of the median.
+            ordered = np.sort(self._columns.moves)
+            moves.append(ordered.item(-1))
+            self._medians.append(ordered.item(-1 - np.count_nonzero(self._columns.degree) // 2))
             if moves[-1] <= tol:
                 return True
-            if not moves[-1] < _DIVERGED or self._has_stalled():
+            if not moves[-1] < _DIVERGED or (self.sweeps > _PATIENCE and self._has_stalled()):
                 break
         return False
 
@@ -119,11 +118,12 @@ class CoordinateDescent:
         lagging = self._everyone[self._columns.moves > bar]
         share = cost[lagging].sum() / cost.sum()
         for _ in range(int(4 / share) if share < 0.5 else 0):
-            if self._sweep(lagging) <= max(bar, tol):
+            self._sweep(lagging)
+            if self._columns.moves[lagging].max() <= max(bar, tol):
                 break
         return share < 0.5
 
-    def _sweep(self, variables: np.ndarray) -> float:
+    def _sweep(self, variables: np.ndarray) -> None:
         state = self._objective, self._w, self._columns, self._space
         tile = 16 if len(self._everyone) > 400 else 1
         relaxation = _RELAXATION / self._damping if self.sweeps > 1 else 0.0
@@ -132,7 +132,6 @@ class CoordinateDescent:
         )
         if self._kernel(*state, variables, sweep):
             self._make_room()
-        return self._columns.moves[variables].max()
 
     def _make_room(self) -> None:
         _, neighbours, values, *_ = self._columns
@@ -159,7 +158,8 @@ def _feasible_covariance(objective: Objective, start: Point | None) -> np.ndarra
 
 
 def _to_columns(pairs: np.ndarray, values: np.ndarray, p: int) -> Columns:
-    groups, room = values.shape[1], min(p, np.bincount(pairs.ravel()).max() + 70)
+    most = np.bincount(pairs.ravel()).max() if len(pairs) > p else 0
+    groups, room = values.shape[1], min(p, most + 72)
     columns = Columns(
         np.zeros(p, np.int64),
         np.empty((p, room), np.uint32),

@@ -27,7 +27,7 @@ def new_start(objective: Objective, solution: Solution) -> np.ndarray | None:
     """Move each variable's most promising entry to its lowest minimum. None if none can gain."""
     precision, w = solution.precision, solution.covariance
     partner, values, gains = _search(objective, precision, w, w, _STEPS)
-    if not (i := np.flatnonzero(gains > _LEAST_GAIN)).size:
+    if not (i := (gains > _LEAST_GAIN).nonzero()[0]).size:
         return None
     start = precision.copy()
     start[:, i, partner[i]] = start[:, partner[i], i] = values[i].T
@@ -38,7 +38,7 @@ def _search(
     objective: Objective, precision: np.ndarray, w: np.ndarray, diagonals: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     groups, _, p = w.shape
-    found = np.full(p, -1), np.empty((p, groups)), np.full(p, -1.0)
+    found = np.empty(p, np.int64), np.empty((p, groups)), np.empty(p)
     variances = diagonals.diagonal(0, 1, 2).copy()
     _best_moves(objective, precision, w, variances, steps, *found, np.empty((4, groups)))
     return found
@@ -60,7 +60,7 @@ def _best_moves(
     covariances, weights, allowed = objective.covariances, objective.weights, objective.allowed
     a, b, x, groups = vectors[0], vectors[1], vectors[2], len(w)
     for i in range(len(gains)):
-        row = min(i, w.shape[1] - 1)
+        row, partner[i], gains[i] = min(i, w.shape[1] - 1), -1, -1.0
         for j in range(i):
             curvature = 0.0
             for l in range(groups):
