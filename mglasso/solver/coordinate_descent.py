@@ -67,7 +67,7 @@ class CoordinateDescent:
     def run(self, tol: float, max_sweeps: int) -> bool:
         """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
         moves = self._moves
-        for _ in progress(iter(range(self.sweeps, max_sweeps)), "Fitting, sweeps"):
+        for _ in progress(iter(lambda: self.sweeps < max_sweeps, False), "Fitting, sweeps"):
             if self.sweeps > 1:
                 self._accelerate(tol)
             self._sweep(self._everyone)
