@@ -9,7 +9,7 @@ from mglasso import __version__
 from mglasso.dataset import Dataset
 from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
-from mglasso.presentation.findings import STEADY, Findings
+from mglasso.presentation.findings import STEADY, Findings, by_group
 from mglasso.presentation.wording import counted, group_sizes, percent, probability
 
 _FEW_EDGES = 0.25  # per variable; below this, most variables have none
@@ -43,7 +43,7 @@ def trust(network: Network, findings: Findings) -> list[str]:
         return []
     return [
         *_confirmation(findings),
-        _recurrence(findings.frequencies),
+        _recurrence(network, findings),
         *([] if why_so_few_edges(network) else _threshold(network)),
         *_enrichment(findings),
     ]
@@ -68,21 +68,25 @@ def _confirmation(findings: Findings) -> list[str]:
     ]
 
 
-def _recurrence(frequencies: np.ndarray | None) -> str:
-    if frequencies is None:
+def _recurrence(network: Network, findings: Findings) -> str:
+    if (frequencies := findings.frequencies) is None:
         return "No subsamples were refitted, so it is not known which edges depend on few samples."
+    fits, total = "the fits to subsamples", sum(network.sample_sizes)
+    if (counts := by_group(findings.recovery, "n", network.groups)) is not None:
+        # Edges recur more often in larger subsamples, so say which these are: the nearest to half.
+        size = min(counts.sum(axis=0), key=lambda size: abs(2 * size - total))
+        fits = f"the fits to {size:,.0f} of the {total:,} samples"
     steady = int((frequencies >= STEADY).sum())
     if not steady:
         low, high = percent(np.nanmin(frequencies)), percent(np.nanmax(frequencies))
         span = low if low == high else f"{low[:-1]}–{high}"
         share = f"each recurs in only {span}" if np.nanmax(frequencies) else "none recurs in any"
         return (
-            f"No edge is steady: {share} of the fits to subsamples. "
-            "Treat them as leads to check, not as findings."
+            f"No edge is steady: {share} of {fits}. Treat them as leads to check, not as findings."
         )
     return (
         f"{steady:,} of the {counted(len(frequencies), 'edge')} "
-        f"{'recurs' if steady == 1 else 'recur'} in at least half of the fits to subsamples. "
+        f"{'recurs' if steady == 1 else 'recur'} in at least half of {fits}. "
         f"The median edge recurs in {percent(np.nanmedian(frequencies))}."
     )
 

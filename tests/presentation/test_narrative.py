@@ -7,7 +7,7 @@ import pytest
 from mglasso.estimation.fitting import fit_covariances
 from mglasso.presentation.findings import Findings
 from mglasso.presentation.narrative import methods, references, trust, why_so_few_edges
-from tests.presentation.examples import dataset_of, random_network
+from tests.presentation.examples import dataset_of, random_network, recovery_of
 
 
 def test_methods_are_the_words_of_each_step_with_full_citations():
@@ -58,6 +58,13 @@ def test_the_summary_says_how_often_the_edges_recur(frequencies, said):
     network = random_network(5, 3)
     findings = Findings(network.edges().assign(selection_frequency=frequencies))
     assert trust(network, findings)[0].startswith(said)
+
+
+def test_the_summary_says_in_subsamples_of_which_size():
+    network = random_network(5, 3)
+    edges = network.edges().assign(selection_frequency=0.9)
+    sentence = trust(network, Findings(edges, recovery=recovery_of(network.groups)))[0]
+    assert "the fits to 40 of the 80 samples" in sentence
 
 
 @pytest.mark.parametrize(("p_value", "said"), [(0.002, "0.002"), (None, "no evidence")])
