@@ -61,8 +61,8 @@ def _confirmation(findings: Findings) -> list[str]:
     return [
         f"In {findings.validated_in}, {row['confirmed']:,} of the {counted(row['tested'], 'edge')} "
         f"that could be checked {'was' if row['confirmed'] == 1 else 'were'} confirmed "
-        f"({percent(row['share_confirmed'])}), where chance gives "
-        f"{percent(row['share_by_chance'])}."
+        f"({percent(row['share_confirmed'])}), against "
+        f"{percent(row['share_by_chance'])} of pairs picked at random."
         for row in findings.validation.summary.to_dict("records")
         if row["finding"] == "edges" and row["tested"]
     ]

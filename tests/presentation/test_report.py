@@ -97,13 +97,13 @@ def test_the_first_screen_holds_the_finding_and_links_to_it(study_page):
     assert set(correlations.all_inner_texts()) == {"a – b", "b – c", "a – c"}
     assert set(direct.all_inner_texts()) == {"a – b", "b – c"}
     box = page.locator("#trust").bounding_box()
-    assert box["y"] + box["height"] < 720 and "where chance gives" in page.inner_text("#trust")
+    assert box["y"] + box["height"] < 720 and "picked at random" in page.inner_text("#trust")
 
 
 def test_the_first_screen_says_what_the_second_cohort_confirms(study, study_page):
     summary = study[2].validation.summary.set_index("finding").loc[["variables", "pairs"]]
     assert study_page.locator("#top .confirmed").all_inner_texts() == [
-        f"{row.share_confirmed:.0%} confirmed in c, {row.share_by_chance:.0%} by chance."
+        f"{row.share_confirmed:.0%} confirmed in c (random picks: {row.share_by_chance:.0%})."
         for row in summary.itertuples()
     ]
 
