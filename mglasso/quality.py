@@ -1,10 +1,17 @@
-"""Finding the samples that would mislead a fit: failed runs, wild outliers and near copies.
+"""Finding what would mislead a fit: codes for gaps, failed runs, wild outliers and near copies.
 
 Files and arrays from Python go through the same rules, so this module needs only NumPy.
 """
 
+import re
+from typing import Any
+
 import numpy as np
 
+MOST_MISSING = 0.2  # of a variable's values in any group
+_CODE = re.compile(r"-?(0|9+[78]?|77+|88+|99+\.9+)|-1|-100+|-?[\d.]+e\+[2-9]\d")
+_VARIABLES_TO_JUDGE_BY = 200
+_FEWEST_STRAYS = 3  # variables
 _MOST_COLUMNS = 256  # enough to judge a sample by
 _FEWEST_ROWS = 8
 _FEWEST_UNSEEN = 3  # variables that take a flat row's value in no other row
@@ -17,6 +24,57 @@ _LONE_COPY_RATIO, _LONE_COPY_CHANCE = 0.5, 1e-3
 _COMMON_COPY_RATIO, _COMMON_COPY_CHANCE = 0.75, 0.05
 _FEWEST_FOR_SHIFT = 7  # variables
 _ROWS_AT_ONCE = 256
+
+
+def spaced(values: np.ndarray, most: int) -> np.ndarray:
+    """At most so many rows, evenly spaced, to judge a large table by."""
+    return values[:: max(1, -(-len(values) // most))]
+
+
+def missing_code(
+    values: np.ndarray, variables: Any, small: bool = True
+) -> tuple[float, str] | None:
+    """Find a number such as -999 that lies far outside the variables that hold it.
+
+    Parameters
+    ----------
+    values : ndarray of shape (p, n)
+        Variables in rows, with NaN for a gap.
+    variables : list of str
+    small : bool
+        Whether codes of one digit, such as 0, are looked for too.
+
+    Returns
+    -------
+    The number and a sentence of evidence, or None.
+    """
+    lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    extremes = np.unique([lows, highs])
+    round_ones = extremes[np.isclose(extremes, extremes.round(3), rtol=1e-12)] + 0.0
+    codes = [code for code in round_ones.tolist() if _CODE.fullmatch(f"{code:.12g}")]
+    large = [code for code in codes if abs(code) > 9]
+    for code in sorted(codes if small else large, key=abs, reverse=True):
+        held = np.count_nonzero(values == code, axis=1)
+        if code > -9 and held.sum() < values.size / 10_000:
+            continue  # so rare a number is met by chance
+        rows = spaced(np.flatnonzero(held), _VARIABLES_TO_JUDGE_BY)
+        others = np.where(np.isin(values[rows], [code, *large]), np.nan, values[rows])
+        low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
+        is_far = np.maximum(low - code, code - high) >= high - low
+        if code <= -9:
+            is_far |= (low >= 0) & (lows[lows < 0] <= -9).all()
+        # Two or three levels, such as 0 and 1, have no range to be outside of.
+        is_far &= np.count_nonzero(np.diff(np.sort(others, axis=1), axis=1) > 0, axis=1) >= 3
+        # True zeros are common where they occur. A code also strays into the highest variables.
+        strays = is_far & (held[rows] <= MOST_MISSING * values.shape[1])
+        if is_far.mean() > 0.5 or strays.sum() >= max(_FEWEST_STRAYS, len(rows) / 20):
+            first = (strays if strays.any() else is_far).argmax()
+            return code, (
+                f"The value {code:g} ({held.sum():,} of the cells) lies far outside variables "
+                f"that hold it: {variables[rows[first]]} otherwise runs from {low[first]:.4g} "
+                f"to {high[first]:.4g}."
+            )
+    return None
 
 
 def failed_rows(values: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from mglasso.errors import InputError
 from mglasso.estimation.moments import Rows
 from mglasso.estimation.settings import FitSettings
 from mglasso.limits import check_memory
-from mglasso.quality import near_copies, outlying_rows
+from mglasso.quality import missing_code, near_copies, outlying_rows
 from mglasso.solver import validation
 
 _MOST_LISTED = 10
@@ -113,6 +113,7 @@ def screen(
     values: np.ndarray,
     group_index: np.ndarray,
     samples: Sequence,
+    variables: Sequence,
     settings: FitSettings,
     groups: Sequence,
     find_copies: bool,
@@ -127,6 +128,11 @@ def screen(
         )
         sizes = np.bincount(group_index[kept], minlength=len(groups)).tolist()
         _check_sizes(sizes, settings, groups, cause=f" {notes[0]}")
+    if found := missing_code(values[kept].T, variables, small=False):  # arrays hold true zeros
+        raise InputError(
+            f"{found[1]} If it stands for a missing value, fill the gaps first, as `mglasso fit` "
+            "does. If it is a measurement, set screen_samples=False."
+        )
     subjects = near_copies(values[kept], group_index[kept]) if find_copies else None
     if subjects is not None:
         notes.append(
@@ -144,7 +150,9 @@ def screen_groups(
     values, subjects = (np.concatenate([rows[field] for rows in groups]) for field in (0, 1))
     places = np.arange(len(index)) - np.searchsorted(index, index)
     samples = [f"row {k} of '{names.groups[l]}'" for l, k in zip(index, places, strict=True)]
-    kept, copies, notes = screen(values, index, samples, settings, names.groups, find_copies)
+    kept, copies, notes = screen(
+        values, index, samples, names.variables, settings, names.groups, find_copies
+    )
     if not notes:
         return groups, notes
     values, index, subjects = (

@@ -72,8 +72,9 @@ class _JointGraphicalLasso(ClassifierMixin, BaseEstimator):
         self.kept_, self.subjects_ = np.ones(len(values), bool), None
         if self.screen_samples and np.isfinite(values).all():  # gaps are refused by name below
             samples = _row_names(X, len(values))
+            variables = list(getattr(X, "columns", [f"x{i}" for i in range(values.shape[1])]))
             self.kept_, self.subjects_, screened = screen(
-                values, index, samples, settings, list(classes), subjects is None
+                values, index, samples, variables, settings, list(classes), subjects is None
             )
             notes += screened
         values, index, owners = values[self.kept_], index[self.kept_], owners[self.kept_]

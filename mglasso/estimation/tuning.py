@@ -36,7 +36,7 @@ def problem_of(moments: Moments, settings: FitSettings) -> Problem:
 
 
 def penalty_of(settings: FitSettings, lam: float, mu: float) -> Penalty:
-    kinds = {"multiplicative": Multiplicative, "group": Group, "fused": Fused}
+    kinds: dict[str, Callable] = {"multiplicative": Multiplicative, "group": Group, "fused": Fused}
     return kinds[settings.penalty](lam, mu)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from mglasso.dataset import Change, Components, Dataset
 from mglasso.errors import InputError
-from mglasso.quality import wild_rows
+from mglasso.quality import MOST_MISSING, spaced, wild_rows
 from mglasso.sources.covariates import Adjustment
 from mglasso.sources.design import Design
-from mglasso.sources.gaps import MOST_MISSING, empty_samples, fill_gaps
+from mglasso.sources.gaps import empty_samples, fill_gaps
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import (
     Journal,
@@ -20,7 +20,6 @@ from mglasso.sources.measurements import (
     is_constant,
     row_means,
     row_medians,
-    spaced,
 )
 from mglasso.sources.names import listing
 from mglasso.sources.transforms import FEW_READS, Scaled, without_closure

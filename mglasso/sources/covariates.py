@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from mglasso.errors import InputError
-from mglasso.sources.measurements import Journal, by_group, centred, row_means, spaced
+from mglasso.quality import spaced
+from mglasso.sources.measurements import Journal, by_group, centred, row_means
 from mglasso.sources.names import as_float, words
 
 _MOST_CODES = 10

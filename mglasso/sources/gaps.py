@@ -1,12 +1,12 @@
 """Missing values: the numbers that stand for them, and how they are filled in."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from mglasso.dataset import Change
 from mglasso.errors import InputError
+from mglasso.quality import MOST_MISSING, missing_code
 from mglasso.sources.measurements import (
     Journal,
     Measurements,
@@ -14,15 +14,10 @@ from mglasso.sources.measurements import (
     centred,
     is_constant,
     row_means,
-    spaced,
 )
 from mglasso.sources.names import listing
 
-MOST_MISSING = 0.2  # of a variable's values in any group
 _MOST_MISSING_IN_SAMPLE = 0.5
-_CODE = re.compile(r"-?(0|9+[78]?|77+|88+|99+\.9+)|-1|-100+|-?[\d.]+e\+[2-9]\d")
-_VARIABLES_TO_JUDGE_BY = 200
-_FEWEST_STRAYS = 3  # variables
 _CANDIDATES = 20  # the variables most correlated with one that has gaps
 _ENTRY = 4.0  # the F statistic at which a candidate becomes a predictor
 _SAMPLES_PER_PREDICTOR = 6
@@ -56,34 +51,12 @@ def check_for_codes(data: Measurements) -> None:
     data : Measurements
         On the file's own scale, without the failed samples.
     """
-    values = data.values
-    lows, highs = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    extremes = np.unique([lows, highs])
-    round_ones = extremes[np.isclose(extremes, extremes.round(3), rtol=1e-12)] + 0.0
-    codes = [code for code in round_ones.tolist() if _CODE.fullmatch(f"{code:.12g}")]
-    large = [code for code in codes if abs(code) > 9]
-    for code in sorted(codes, key=abs, reverse=True):
-        held = np.count_nonzero(values == code, axis=1)
-        if code > -9 and held.sum() < values.size / 10_000:
-            continue  # so rare a number is met by chance
-        rows = spaced(np.flatnonzero(held), _VARIABLES_TO_JUDGE_BY)
-        others = np.where(np.isin(values[rows], [code, *large]), np.nan, values[rows])
-        low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
-        is_far = np.maximum(low - code, code - high) >= high - low
-        if code <= -9:
-            is_far |= (low >= 0) & (lows[lows < 0] <= -9).all()
-        # Two or three levels, such as 0 and 1, have no range to be outside of.
-        is_far &= np.count_nonzero(np.diff(np.sort(others, axis=1), axis=1) > 0, axis=1) >= 3
-        # True zeros are common where they occur. A code also strays into the highest variables.
-        strays = is_far & (held[rows] <= MOST_MISSING * values.shape[1])
-        if is_far.mean() > 0.5 or strays.sum() >= max(_FEWEST_STRAYS, len(rows) / 20):
-            first = (strays if strays.any() else is_far).argmax()
-            raise InputError(
-                f"The value {code:g} ({held.sum():,} of the cells) lies far outside variables "
-                f"that hold it: {data.variables[rows[first]]} otherwise runs from {low[first]:.4g} "
-                f"to {high[first]:.4g}. If it stands for a missing value, say missing_values: "
-                f"[{code:g}]. If it is a measurement, say missing_values: []."
-            )
+    if found := missing_code(data.values, data.variables):
+        code, evidence = found
+        raise InputError(
+            f"{evidence} If it stands for a missing value, say missing_values: [{code:g}]. If it "
+            "is a measurement, say missing_values: []."
+        )
 
 
 def empty_samples(data: Measurements) -> dict[str, str]:

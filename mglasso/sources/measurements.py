@@ -76,11 +76,6 @@ def by_group(group_index: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(group_index == group) for group in range(group_index.max() + 1)]
 
 
-def spaced(values: np.ndarray, most: int) -> np.ndarray:
-    """At most so many rows, evenly spaced, to judge a large table by."""
-    return values[:: max(1, -(-len(values) // most))]
-
-
 def row_means(values: np.ndarray) -> np.ndarray:
     """A column of the means of the known values. A row that has none gets zero."""
     known = ~np.isnan(values)

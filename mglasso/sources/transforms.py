@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mglasso.errors import InputError
+from mglasso.quality import spaced
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import (
     Journal,
@@ -13,7 +14,6 @@ from mglasso.sources.measurements import (
     centred,
     row_means,
     row_medians,
-    spaced,
 )
 from mglasso.sources.names import listing
 

@@ -170,6 +170,13 @@ def test_failed_sample_is_left_out_by_name_unless_asked(model):
     assert MultiplicativeGraphicalLasso(screen_samples=False).fit(*spoilt).kept_.all()
 
 
+def test_code_for_missing_values_is_refused_by_variable_unless_asked():
+    coded = X.assign(c=X.c.where(X.index % 100 > 0, -999))
+    with pytest.raises(InputError, match=r"-999 .* c otherwise runs from"):
+        MultiplicativeGraphicalLasso().fit(coded, Y)
+    assert MultiplicativeGraphicalLasso(screen_samples=False).fit(coded, Y).converged_
+
+
 STAGES = np.repeat(["early", "mid", "late"], 100)
 
 
