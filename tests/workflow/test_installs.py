@@ -95,7 +95,6 @@ def test_the_demo_runs_in_the_conda_environment_with_nothing_borrowed(demo, tmp_
 
     # The launcher has the libraries that check a config. A job, started the same way, must not.
     [python] = tmp_path.glob(".snakemake/conda/*/bin/python")
-    job = subprocess.run(
-        [python, "-I", PACKAGE / "__main__.py", "fit", "--help"], capture_output=True, text=True
-    )
-    assert "ModuleNotFoundError" in job.stderr
+    fit = ["fit", "t.csv", "--group", "g", "--out", tmp_path / "out"]
+    job = subprocess.run([python, "-I", PACKAGE / "__main__.py", *fit], capture_output=True)
+    assert b"No module named 'jsonschema'" in job.stderr
