@@ -18,7 +18,7 @@ from mglasso.solver.problem import compile_kernels
 from mglasso.solver.solution import Solution
 
 _DEFAULTS = FitSettings()
-_RANKING_TOL = 1e-4  # the order of the edges has settled long before
+_RANKING_TOL = 1e-4  # for each 100 variables. The order of the edges has settled long before
 
 
 class _Fit(NamedTuple):
@@ -180,7 +180,7 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
     scaled = moments if moments.standardize else replace(moments, standardize=True)
     lam, mu = tuning.penalties_at(selection.light_penalty(scaled), scaled, settings)
     problem, penalty = tuning.problem_of(scaled, settings), tuning.penalty_of(settings, lam, mu)
-    tol = max(settings.tol, _RANKING_TOL)
+    tol = max(settings.tol, _RANKING_TOL * max(1, scaled.n_variables / 100))
     fit = problem.solve(penalty, penalty_weights=weights, tol=tol, max_iter=settings.max_iter)
     ranked = selection.rank(fit.precision, scaled.effective_sizes, weights)
     record, converged = _record(fit, lam, mu), fit.converged

@@ -33,7 +33,7 @@ _SLOW = 0.55  # one sweep's move over the last one's
 _LOCAL = 100  # the largest move over the median one, when only a few variables lag
 _LARGE = 1e8  # bytes of W
 _ROUNDS = 4
-_RELAXATION = 0.25
+_MANY = 400  # variables. More leave the cache, and have slower modes, which want more relaxation
 _DAMPING_STEP, _MOST_DAMPING = 1.3, 8.0
 _SPARSE_SUPPORT = 16  # neighbours on average. So few are all regressed on, which spares the search
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
@@ -104,7 +104,8 @@ class CoordinateDescent:
         astray = moves[-1] > moves[-2] and self.sweeps > 4 and not self._objective.penalty.convex
         if astray and not self._anderson:
             self._damping = min(self._damping * _DAMPING_STEP, _MOST_DAMPING)
-        is_local = moves[-1] > max(_SLOW * moves[-2], _LOCAL / self._damping**2 * medians[-1])
+        bar = max(_SLOW * moves[-2], _LOCAL / self._damping**2 * medians[-1])
+        is_local = moves[-1] > bar and self._rounds > 1  # on a fixed graph, Anderson does better
         if (is_local and self._revisit(tol)) or astray:
             self._anderson = None
         elif self._anderson or (self.sweeps > 3 and medians[-1] > _SLOW * medians[-2]):
@@ -125,8 +126,8 @@ class CoordinateDescent:
 
     def _sweep(self, variables: np.ndarray) -> None:
         state = self._objective, self._w, self._columns, self._space
-        tile = 16 if len(self._everyone) > 400 else 1
-        relaxation = _RELAXATION / self._damping if self.sweeps > 1 else 0.0
+        tile, relaxation = (16, 0.5) if len(self._everyone) > _MANY else (1, 0.25)
+        relaxation = relaxation / self._damping if self.sweeps > 1 else 0.0
         sweep = Sweep(
             self._rounds, tile, relaxation, self._damping, _INEXACTNESS * min(self._moves)
         )
