@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import timeit
@@ -151,6 +152,9 @@ def workflow(ours: Copy, theirs: Copy) -> Iterator[Row]:
         return copy.run("-m", "snakemake", "--snakefile", snakefile, "--cores", 2, "webkb")[0]
 
     (cases.MIRROR / "webkb-test-stemmed.txt").resolve(strict=True)  # no download is timed
+    for copy in ours, theirs:
+        run(copy)  # compiles
+        shutil.rmtree(copy.folder / "results")
     for work in "snakemake webkb", "snakemake webkb, nothing to do":
         yield _row(work, 50, run(ours), run(theirs))
 
