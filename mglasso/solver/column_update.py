@@ -20,7 +20,7 @@ from mglasso.solver.penalties import Penalty
 
 _NEWCOMERS = 8  # the neighbours may double in a round, or grow by this many
 _MAX_PASSES = 50  # of coordinate descent in one regression
-_NEWTON_PERIOD = 3  # passes
+_NEWTON_PERIOD = 3  # passes, and more with many neighbours, where the step costs more
 
 
 class Columns(NamedTuple):
@@ -293,7 +293,7 @@ def _regress(
     inflation = 0.0
     for l in range(groups):
         inflation += own[l] * covariances[l, j, j] / groups
-    largest = 0.0
+    largest, period = 0.0, _NEWTON_PERIOD + d // 24
     for done in range(1, _MAX_PASSES + 1):
         moved = _descend(penalty, weights, d, values, own, space, j * _MAX_PASSES + done)
         last = moved * inflation * inflation <= tol or done == _MAX_PASSES
@@ -303,7 +303,7 @@ def _regress(
         largest = max(largest, moved)
         if last:
             break
-        if done % _NEWTON_PERIOD == 0:
+        if done % period == 0:
             _newton_step(penalty, weights, d, values, own, space)
     return largest
 
@@ -407,6 +407,7 @@ def _update_diagonal(
         scaling = factor if held[l] == 1 else factor * growth / ratio  # ties stay exact
         for k in range(d):
             values[l, k] *= scaling
+        for k in range(d if held[l] else 0):
             residual[l, k] = target[l, k] - growth * (target[l, k] - residual[l, k])
     return moved
 

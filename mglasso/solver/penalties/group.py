@@ -72,12 +72,16 @@ class Group(NamedTuple):
             for l in range(len(x)):
                 x[l] = _soft(b[l], lam1) * (1 / a[l])
             return
-        r, steepest = _norm(x), 0.0
+        r, steepest, square = _norm(x), 0.0, 0.0
         for l in range(len(x)):
             x[l] = _soft(b[l], lam1)
-            steepest = max(steepest, a[l])
-        lowest = (_norm(x) - lam2) / steepest
-        r = change = max(r, lowest) if lowest > 0 else 0.0
+            steepest, square = max(steepest, a[l]), square + x[l] * x[l]
+        if square <= lam2 * lam2:
+            for l in range(len(x)):
+                x[l] = 0.0
+            return
+        lowest = (np.sqrt(square) - lam2) / steepest
+        r = change = max(r, lowest)
         while abs(change) > 0.01 * r:  # Newton's method on 1 / ‖x / r‖ = 1, which is nearly linear
             size = slope = 0.0
             for l in range(len(x)):
