@@ -126,14 +126,15 @@ def screen(
             f"Left out as failed or wildly outlying samples: {dropped}. "
             "Set screen_samples=False to keep them."
         )
-        sizes = np.bincount(group_index[kept], minlength=len(groups)).tolist()
+        values, group_index = values[kept], group_index[kept]
+        sizes = np.bincount(group_index, minlength=len(groups)).tolist()
         _check_sizes(sizes, settings, groups, cause=f" {notes[0]}")
-    if found := missing_code(values[kept].T, variables, small=False):  # arrays hold true zeros
+    if found := missing_code(values.T, variables, small=False):  # arrays hold true zeros
         raise InputError(
             f"{found[1]} If it stands for a missing value, fill the gaps first, as `mglasso fit` "
             "does. If it is a measurement, set screen_samples=False."
         )
-    subjects = near_copies(values[kept], group_index[kept]) if find_copies else None
+    subjects = near_copies(values, group_index) if find_copies else None
     if subjects is not None:
         notes.append(
             f"Some samples are near copies of others, so the {len(subjects):,} samples count as "

@@ -152,7 +152,7 @@ def _network(
     notes: list[str],
 ) -> Network:
     weights = checks.as_penalty_weights(penalty_weights, names)
-    if settings.tunes and settings.tuning == "refit_ebic":
+    if settings.ranks:
         fit = _by_ranking(moments, settings, weights)
     else:
         fit = _by_penalty(moments, settings, weights, rows)

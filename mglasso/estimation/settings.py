@@ -89,6 +89,11 @@ class FitSettings:
         return self.lam is None and self.c1 is None
 
     @property
+    def ranks(self) -> bool:
+        """Whether the graph is cut from a ranking of the edges, as it is by default."""
+        return self.tunes and self.tuning == "refit_ebic"
+
+    @property
     def cross_validates(self) -> bool:
         return self.tunes and self.tuning == "cv"
 
@@ -100,7 +105,7 @@ class FitSettings:
     def refits(self) -> bool:
         """Whether edge strengths are freed of the ℓ1 shrinkage: unless told, if tuning does so."""
         if self.refit is None:
-            return self.tunes and self.tuning == "refit_ebic"
+            return self.ranks
         return self.refit
 
     @classmethod

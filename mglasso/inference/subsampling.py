@@ -194,7 +194,7 @@ def _fit_subsample(
     if settings.cross_validates:  # a subsample can have fewer subjects than there are folds
         fewest = min(len(set(dataset.subject_index[rows])) for rows in drawn)
         settings = replace(settings, folds=min(settings.folds, fewest))
-    elif settings.tunes and settings.tuning == "refit_ebic":
+    elif settings.ranks:
         settings = replace(settings, tol=max(settings.tol, _SUBSAMPLE_TOL))
     return fit_dataset(dataset, settings, drawn, network.penalty_weights)
 
