@@ -16,50 +16,55 @@ _ROWS = 16  # of W, which stand for it in the least squares
 
 
 class Anderson:
-    """Call `extrapolate` after each sweep. It changes the columns and W in place."""
+    """Call `extrapolate` between sweeps. It changes the columns and W in place."""
 
     def __init__(self, scale: np.ndarray, groups: int) -> None:
         p = len(scale)
         self._scale, self._count, self._stride = scale, -1, -(-p // _ROWS)
+        self._scales, self._squares = np.array([scale, 1 / scale]), scale**2
         self._row_units = self._stride**0.5 / np.outer(scale[:: self._stride], scale)
         # Memory is short in large fits, so W's history is the steps of one triangle, in float32.
         self._last_w = np.zeros((groups, p * (p + 1) // 2))
         self._w_steps = np.zeros((_DEPTH, *self._last_w.shape), np.float32)
-        # The same for the columns and the sampled rows: the last start, result and change, then
-        # the steps of the results and of the changes.
+        # The same for the diagonal, the sampled rows and each edge that has appeared: the last
+        # start, result and change, then the steps of the results and of the changes.
+        self._size = p + self._row_units.size
         self._history = np.zeros((3 + 2 * _DEPTH, groups, 0))
-        self._keys = np.zeros(0, np.int64)
+        self._places = np.zeros(p * p, np.uint32)  # of the edges in the history
 
     def extrapolate(self, columns: Columns, w: np.ndarray) -> None:
-        groups, p, _ = w.shape
-        i, k = np.nonzero(np.arange(columns.neighbours.shape[1]) < columns.degree[:, None])
-        j = columns.neighbours[i, k]
-        units, squares = self._scale[i] * self._scale[j], self._scale**2
-        values = columns.values[i, :, k].T
+        p, groups, room = columns.values.shape
+        i = np.arange(p).repeat(columns.degree)
+        held = np.flatnonzero(np.arange(room) < columns.degree[:, None])
+        j = columns.neighbours.take(held)
+        places, units = self._places_of(i * p + j), self._scale.take(i) * self._scale.take(j)
+        held = held + (i * (groups - 1) + np.arange(groups)[:, None]) * room
+        values, result = columns.values.take(held), np.zeros(self._history.shape[1:])
+        result[:, :p] = columns.diagonal.T * self._squares
         rows = (w[:, :: self._stride] * self._row_units).reshape(groups, -1)
-        result = np.concatenate([values * units, columns.diagonal.T * squares, rows], axis=1)
-        self._align(i * p + j, result.shape[1])
-        shares = self._combine(result.ravel())
-        slot = self._count % _DEPTH
-        scales = np.array([self._scale, 1 / self._scale])
-        combine_covariances(w, scales, self._last_w, self._w_steps, slot, shares)
+        result[:, p : p + rows.shape[1]] = rows
+        for l in range(groups):
+            result[l, places] = values[l] * units
+        shares, slot = self._combine(result.ravel()), self._count % _DEPTH
+        combine_covariances(w, self._scales, self._last_w, self._w_steps, slot, shares)
         start = self._history[0]
-        new, diagonal = start[:, : len(i)] / units, start[:, len(i) : len(i) + p] / squares
+        new = start.take(places, axis=1) / units
         # No entry is carried across a kink at zero, nor a diagonal out of its domain.
         kept = (values != 0) & (new.sum(axis=0) * values.sum(axis=0) > 0)
-        columns.values[i, :, k] = np.where(kept, new, values).T
-        np.maximum(diagonal.T, columns.diagonal / 2, out=columns.diagonal)
+        columns.values.reshape(-1)[held] = np.where(kept, new, values)
+        np.maximum((start[:, :p] / self._squares).T, columns.diagonal / 2, out=columns.diagonal)
 
-    def _align(self, keys: np.ndarray, size: int) -> None:
-        """Follow the edges as they come and go. A new one was zero before."""
-        old, self._keys = self._keys, keys
-        if size != self._history.shape[2] or not np.array_equal(old, keys):
-            history = np.zeros((*self._history.shape[:2], size))
-            if self._count >= 0:
-                _, now, before = np.intersect1d(keys, old, True, return_indices=True)
-                history[..., now] = self._history[..., before]
-                history[..., len(keys) :] = self._history[..., len(old) :]
-            self._history = history
+    def _places_of(self, edges: np.ndarray) -> np.ndarray:
+        """Each edge keeps the place that it gets on first appearing, and was zero until then."""
+        places = self._places.take(edges).astype(np.intp)
+        new = np.flatnonzero(places == 0)
+        places[new] = self._places[edges[new]] = self._size + np.arange(len(new))
+        self._size += len(new)
+        old = self._history
+        if self._size > old.shape[2]:
+            self._history = np.zeros((*old.shape[:2], self._size + len(edges) // 16))
+            self._history[..., : old.shape[2]] = old
+        return places
 
     def _combine(self, result: np.ndarray) -> np.ndarray:
         """Record a result, set the next start, and return the share of each step taken back."""
@@ -73,7 +78,11 @@ class Anderson:
         gram.flat[:: _DEPTH + 1] = gram.diagonal() * (1 + 1e-8) + 1e-300
         _, shares, failed = lapack.dposv(gram, change_steps @ change)
         shares = np.zeros(_DEPTH) if failed else shares
-        history[0], history[1], history[2] = result - shares @ steps, result, change
+        back = shares @ steps
+        # To go back past the last start is to seek a saddle that the sweeps are leaving: go on.
+        if back @ change > change @ change:
+            shares, back = -shares, -back
+        history[0], history[1], history[2] = result - back, result, change
         return shares
 
 

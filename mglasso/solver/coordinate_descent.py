@@ -34,7 +34,7 @@ _LOCAL = 100  # the largest move over the median one, when only a few variables 
 _LARGE = 1e8  # bytes of W
 _ROUNDS = 4
 _MANY = 400  # variables. More leave the cache, and have slower modes, which want more relaxation
-_DAMPING_STEP, _MOST_DAMPING = 1.3, 8.0
+_MOST_DAMPING = 8.0
 _SPARSE_SUPPORT = 16  # neighbours on average. So few are all regressed on, which spares the search
 _INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
 
@@ -99,30 +99,36 @@ class CoordinateDescent:
     def _accelerate(self, tol: float) -> None:
         """Slow progress is down to a few variables, or else to modes that all of them share."""
         moves, medians = self._moves, self._medians
-        # Where the penalty is concave, a few variables can circle, and Anderson can seek a saddle.
-        # Damping stiffens the proximal terms, lessens the over-relaxation and favours revisits.
-        astray = moves[-1] > moves[-2] and self.sweeps > 4 and not self._objective.penalty.convex
-        if astray and not self._anderson:
-            self._damping = min(self._damping * _DAMPING_STEP, _MOST_DAMPING)
-        bar = max(_SLOW * moves[-2], _LOCAL / self._damping**2 * medians[-1])
-        is_local = moves[-1] > bar and self._rounds > 1  # on a fixed graph, Anderson does better
-        if (is_local and self._revisit(tol)) or astray:
+        if self._rounds == 1:  # a fixed graph's sweeps are cheap and stable, so they go in twos
+            if self.sweeps % 2:
+                return
+        elif moves[-1] > max(_SLOW * moves[-2], _LOCAL * medians[-1]) and self._revisit(tol):
             self._anderson = None
-        elif self._anderson or (self.sweeps > 3 and medians[-1] > _SLOW * medians[-2]):
+            return
+        if self._anderson or (self.sweeps > 3 and medians[-1] > _SLOW * medians[-2]):
             self._anderson = self._anderson or Anderson(self._objective.scale, len(self._w))
             with np.errstate(all="ignore"):  # with no minimum, the values grow until they overflow
                 self._anderson.extrapolate(self._columns, self._w)
 
     def _revisit(self, tol: float) -> bool:
-        """Update only the variables that lag, if they are few, for up to four sweeps' cost."""
+        """Update only the variables that lag, if they are few, for up to two sweeps' cost."""
         bar, cost = self.last_move / 20, self._columns.degree + 8
         lagging = self._everyone[self._columns.moves > bar]
         share = cost[lagging].sum() / cost.sum()
-        for _ in range(int(4 / share) if share < 0.5 else 0):
+        if share >= 0.5:
+            return False
+        trail = [self._columns.diagonal[lagging]]
+        for _ in range(int(2 / share)):
             self._sweep(lagging)
             if self._columns.moves[lagging].max() <= max(bar, tol):
-                break
-        return share < 0.5
+                self._damping = max(self._damping / 1.2, 1.0)
+                return True
+            trail.append(self._columns.diagonal[lagging])
+        # Where the penalty is concave, variables can circle, which stiffer proximal terms stop.
+        # Those that are leaving a saddle are as slow, but get somewhere, and must not be held back.
+        if np.abs(trail[-1] - trail[0]).sum() < np.abs(np.diff(trail, axis=0)).sum() / 2:
+            self._damping = min(2 * self._damping, _MOST_DAMPING)
+        return True
 
     def _sweep(self, variables: np.ndarray) -> None:
         state = self._objective, self._w, self._columns, self._space

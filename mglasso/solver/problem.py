@@ -53,8 +53,12 @@ class Problem:
         tol: float = 1e-7,
         max_iter: int = 200,
         penalty_weights: ArrayLike | None = None,
+        restarts: bool = True,
     ) -> Solution:
-        """Minimise the objective, with no warning on failure. `max_iter=0` assesses the start."""
+        """Minimise the objective, with no warning on failure. `max_iter=0` assesses the start.
+
+        Without `restarts`, the first stationary point will do.
+        """
         groups, p, _ = self.covariances.shape
         validation.check_stopping(tol, max_iter)
         objective = Objective(
@@ -66,10 +70,10 @@ class Problem:
             validation.as_penalty(penalty, groups),
         )
         first = None if start is None else validation.as_start(start, self.covariances.shape)
-        convex = objective.penalty.convex or not max_iter
-        blocks = split(objective, first, None if convex else concave_variables(objective))
+        restarts = restarts and max_iter > 0 and not objective.penalty.convex
+        blocks = split(objective, first, concave_variables(objective) if restarts else None)
         solution = join(blocks, (_descend(objective, b, first, tol, max_iter) for b in blocks))
-        return solution if convex else _restart(objective, solution, tol, max_iter)
+        return _restart(objective, solution, tol, max_iter) if restarts else solution
 
 
 def compile_kernels(penalties: Iterable[Penalty] = (Multiplicative(0.1, 0.1), UNPENALISED)) -> None:
