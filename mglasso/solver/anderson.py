@@ -30,6 +30,7 @@ class Anderson:
         # start, result and change, then the steps of the results and of the changes.
         self._size = p + self._row_units.size
         self._history = np.zeros((3 + 2 * _DEPTH, groups, 0))
+        self._gram = 1e-300 * np.eye(_DEPTH)  # of the changes' steps
         self._places = np.zeros(p * p, np.uint32)  # of the edges in the history
 
     def extrapolate(self, columns: Columns, w: np.ndarray) -> None:
@@ -62,7 +63,7 @@ class Anderson:
         self._size += len(new)
         old = self._history
         if self._size > old.shape[2]:
-            self._history = np.zeros((*old.shape[:2], self._size + len(edges) // 16))
+            self._history = np.zeros((*old.shape[:2], self._size + len(edges) // 8))
             self._history[..., : old.shape[2]] = old
         return places
 
@@ -74,9 +75,9 @@ class Anderson:
         steps, change_steps = history[3 : 3 + _DEPTH], history[3 + _DEPTH :]
         if self._count > 1:  # the first result has no known start
             steps[slot], change_steps[slot] = result - history[1], change - history[2]
-        gram = change_steps @ change_steps.T
-        gram.flat[:: _DEPTH + 1] = gram.diagonal() * (1 + 1e-8) + 1e-300
-        _, shares, failed = lapack.dposv(gram, change_steps @ change)
+        self._gram[slot] = self._gram[:, slot] = change_steps @ change_steps[slot]
+        self._gram[slot, slot] = self._gram[slot, slot] * (1 + 1e-8) + 1e-300
+        _, shares, failed = lapack.dposv(self._gram, change_steps @ change)
         shares = np.zeros(_DEPTH) if failed else shares
         back = shares @ steps
         # To go back past the last start is to seek a saddle that the sweeps are leaving: go on.
