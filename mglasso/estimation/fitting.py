@@ -181,7 +181,9 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
     lam, mu = tuning.penalties_at(selection.light_penalty(scaled), scaled, settings)
     problem, penalty = tuning.problem_of(scaled, settings), tuning.penalty_of(settings, lam, mu)
     tol = max(settings.tol, _RANKING_TOL * max(1, scaled.n_variables / 100))
-    fit = problem.solve(penalty, penalty_weights=weights, tol=tol, max_iter=settings.max_iter)
+    fit = problem.solve(
+        penalty, penalty_weights=weights, tol=tol, max_iter=settings.max_iter, restarts=False
+    )
     ranked = selection.rank(fit.precision, scaled.effective_sizes, weights)
     record, converged = _record(fit, lam, mu), fit.converged
     del fit  # it holds two of the largest arrays

@@ -43,9 +43,10 @@ def light_penalty(moments: Moments) -> float:
     """The correlation below which the ranking's fit leaves a lone pair out.
 
     It is c·√(log p / N) for small values, where selection needs c of about 2. More variables take a
-    larger c, which steadies the ranking and keeps the fit sparse.
+    larger c, which steadies the ranking and keeps the fit sparse. Heavy tails make the
+    correlations as noisy as those of fewer samples, so N counts that many.
     """
-    p, total = moments.n_variables, moments.effective_sizes.sum()
+    p, total = moments.n_variables, np.sum(moments.effective_sizes / moments.inflation)
     c = min(0.3 + p / total, 1.5)
     return math.sqrt(-math.expm1(-(c**2) * math.log(max(p, 2)) / total))
 

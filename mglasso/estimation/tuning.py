@@ -23,8 +23,6 @@ _ACROSS_RATIO = 4.0
 _LEAST_GAIN = 0.1  # scores are deviances, in which less than this means nothing
 _EBIC_COLUMNS = (0, -1, -2, -3, 1, 2, 3, 4, 5)  # its valley may cross only a few values of μ
 _FAR_BELOW_NOISE = 0.25
-_NEAR_COPY = 0.99  # as a correlation
-_MOST_C2 = 20  # more does not speed the ranking's fit
 
 
 def group_weights(sizes: np.ndarray, settings: FitSettings) -> np.ndarray:
@@ -57,27 +55,13 @@ def penalties_at(threshold: float, moments: Moments, settings: FitSettings) -> t
     groups, mu = len(moments.sizes), fixed_penalties(moments, settings)[1]
     if settings.penalty == "multiplicative":
         if not settings.fixes_mu:
-            repeats = moments.sizes.min() / moments.effective_sizes.min()
-            mu *= _ranking_c2(moments.correlations) * math.sqrt(repeats)
+            mu *= math.sqrt(moments.sizes.min() / moments.effective_sizes.min())
         return groups * threshold, mu
     if settings.penalty == "fused":
         return threshold, mu if settings.fixes_mu else threshold / 2
     if settings.fixes_mu:
         return max(threshold - mu / math.sqrt(groups), 0.0), mu
     return 0.0, math.sqrt(groups) * threshold
-
-
-def _ranking_c2(correlations: np.ndarray) -> int:
-    """1, and 1 more for each pair that is a near copy in one group and far from it in another.
-
-    At a small μ such pairs make the objective far from convex, and the solver slow.
-    """
-    copies = np.zeros(correlations.shape[1:], bool)
-    for matrix in correlations:
-        copies |= (matrix > _NEAR_COPY) | (matrix < -_NEAR_COPY)
-    i, j = np.nonzero(copies)
-    pairs = int(np.count_nonzero(np.ptp(correlations[:, i, j], axis=0) > 0.5)) // 2
-    return min(1 + pairs, _MOST_C2)
 
 
 def edges_of(precision: np.ndarray) -> np.ndarray:
@@ -158,6 +142,7 @@ class Search:
     patience: int  # how many steps in one direction may bring no gain
     origin: Position = (0, 0)
     passes_ties: bool = False  # at a loose `tol`, a small step can leave the solutions as they are
+    approximates: bool = False  # whether `tol` bounds the mean move, not the KKT residual
 
     def __post_init__(self) -> None:
         self._records: dict[Position, dict[str, Any]] = {}
@@ -215,7 +200,7 @@ class Search:
         lam, mu = self.grid[position]
         penalty = penalty_of(self.settings, lam, mu)
         solutions = [
-            problem.solve(
+            (problem.approximate if self.approximates else problem.solve)(
                 penalty,
                 penalty_weights=self.penalty_weights,
                 start=start.solutions[k] if start else None,
@@ -288,7 +273,15 @@ def search_by_cv(
     noise, largest = _noise_and_largest(moments)
     origin = round(math.log(0.2 * noise / largest, grid.ratio)), -2 if (0, -2) in grid else 0
     search = Search(
-        problems, grid, deviance, settings, weights, noise / 20, 1, origin, passes_ties=True
+        problems,
+        grid,
+        deviance,
+        settings,
+        weights,
+        noise / 15,
+        1,
+        origin,
+        approximates=True,
     )
     search.explore((UP, DOWN, RIGHT, LEFT))
     return search

@@ -296,7 +296,7 @@ def _regress(
     largest, period = 0.0, _NEWTON_PERIOD + d // 24
     for done in range(1, _MAX_PASSES + 1):
         moved = _descend(penalty, weights, d, values, own, space, j * _MAX_PASSES + done)
-        last = moved * inflation * inflation <= tol or done == _MAX_PASSES
+        last = moved * inflation <= tol or done == _MAX_PASSES
         if last or coupled:
             change = _update_diagonal(penalty, weights, covariances, j, d, values, own, space, last)
             moved = max(moved, change)

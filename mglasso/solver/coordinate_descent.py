@@ -36,7 +36,8 @@ _ROUNDS = 4
 _MANY = 400  # variables. More leave the cache, and have slower modes, which want more relaxation
 _MOST_DAMPING = 8.0
 _SPARSE_SUPPORT = 16  # neighbours on average. So few are all regressed on, which spares the search
-_INEXACTNESS = 0.05  # of a regression, relative to the smallest move of a sweep so far
+# Of a regression, relative to the smallest move of a sweep so far. A fixed graph's cost little.
+_INEXACTNESS, _FIXED_INEXACTNESS = 0.05, 0.01
 
 
 class CoordinateDescent:
@@ -64,19 +65,19 @@ class CoordinateDescent:
     def last_move(self) -> float:
         return self._moves[-1]
 
-    def run(self, tol: float, max_sweeps: int) -> bool:
-        """Sweep until no coefficient moves by more than `tol`. Return False on giving up."""
+    def run(self, tol: float, max_sweeps: int, on_average: bool = False) -> bool:
+        """Sweep until no variable moves by more than `tol`. Return False on giving up."""
         moves = self._moves
         for _ in progress(iter(lambda: self.sweeps < max_sweeps, False), "Fitting, sweeps"):
             if self.sweeps > 1:
                 self._accelerate(tol)
             self._sweep(self._everyone)
             self.sweeps += 1
-            # Variables with no neighbours move least, and are left out of the median.
-            ordered = np.sort(self._columns.moves)
+            # Variables with no neighbours move least, and are left out of the averages.
+            ordered, linked = np.sort(self._columns.moves), np.count_nonzero(self._columns.degree)
             moves.append(ordered.item(-1))
-            self._medians.append(ordered.item(-1 - np.count_nonzero(self._columns.degree) // 2))
-            if moves[-1] <= tol:
+            self._medians.append(ordered.item(-1 - linked // 2))
+            if (self._mean_move(linked) if on_average else moves[-1]) <= tol:
                 return True
             if not moves[-1] < _DIVERGED or (self.sweeps > _PATIENCE and self._has_stalled()):
                 break
@@ -89,6 +90,11 @@ class CoordinateDescent:
         pairs, values = np.empty((size, 2), np.uint32), np.empty((size, len(self._w)))
         size = list_entries(self._columns, pairs, values)
         return pairs[:size], values[:size]
+
+    def _mean_move(self, linked: int) -> float:
+        """A move counts for more in a variable that its neighbours explain well."""
+        inflation = self._columns.diagonal.mean(axis=1) * self._objective.scale**2
+        return self._columns.moves @ inflation / max(linked, 1)
 
     def _has_stalled(self) -> bool:
         span = int(_PATIENCE * self._damping)
@@ -134,9 +140,8 @@ class CoordinateDescent:
         state = self._objective, self._w, self._columns, self._space
         tile, relaxation = (16, 0.5) if len(self._everyone) > _MANY else (1, 0.25)
         relaxation = relaxation / self._damping if self.sweeps > 1 else 0.0
-        sweep = Sweep(
-            self._rounds, tile, relaxation, self._damping, _INEXACTNESS * min(self._moves)
-        )
+        tol = min(self._moves) * (_INEXACTNESS if self._rounds > 1 else _FIXED_INEXACTNESS)
+        sweep = Sweep(self._rounds, tile, relaxation, self._damping, tol)
         if self._kernel(*state, variables, sweep):
             self._make_room()
 

@@ -59,9 +59,42 @@ class Problem:
 
         Without `restarts`, the first stationary point will do.
         """
-        groups, p, _ = self.covariances.shape
         validation.check_stopping(tol, max_iter)
-        objective = Objective(
+        objective = self._objective(penalty, support, penalty_weights)
+        first = None if start is None else validation.as_start(start, self.covariances.shape)
+        restarts = restarts and max_iter > 0 and not objective.penalty.convex
+        blocks = split(objective, first, concave_variables(objective) if restarts else None)
+        solution = join(blocks, (_descend(objective, b, first, tol, max_iter) for b in blocks))
+        return _restart(objective, solution, tol, max_iter) if restarts else solution
+
+    def approximate(
+        self,
+        penalty: Penalty,
+        *,
+        start: Solution | None,
+        tol: float,
+        max_iter: int,
+        penalty_weights: ArrayLike | None = None,
+    ) -> Solution:
+        """Sweep until the variables move by `tol` on average, which here counts as converged.
+
+        A sum over all variables, such as a likelihood, settles long before the last of them does.
+        """
+        objective = self._objective(penalty, None, penalty_weights)
+        first = start and evaluate(objective, *to_entries(start.precision, objective.allowed))
+        descent = CoordinateDescent(objective, first)
+        while descent.run(tol, max_iter, on_average=True):
+            if (point := evaluate(objective, *descent.entries())) and not point.unbounded:
+                return _solution(point, True, descent.sweeps)
+        return self.solve(
+            penalty, start=start, tol=tol, max_iter=max_iter, penalty_weights=penalty_weights
+        )
+
+    def _objective(
+        self, penalty: Penalty, support: ArrayLike | None, penalty_weights: ArrayLike | None
+    ) -> Objective:
+        groups, p, _ = self.covariances.shape
+        return Objective(
             self.covariances,
             self.weights,
             self._scale,
@@ -69,11 +102,6 @@ class Problem:
             validation.as_penalty_weights(penalty_weights, self.variables),
             validation.as_penalty(penalty, groups),
         )
-        first = None if start is None else validation.as_start(start, self.covariances.shape)
-        restarts = restarts and max_iter > 0 and not objective.penalty.convex
-        blocks = split(objective, first, concave_variables(objective) if restarts else None)
-        solution = join(blocks, (_descend(objective, b, first, tol, max_iter) for b in blocks))
-        return _restart(objective, solution, tol, max_iter) if restarts else solution
 
 
 def compile_kernels(penalties: Iterable[Penalty] = (Multiplicative(0.1, 0.1), UNPENALISED)) -> None:
@@ -129,14 +157,18 @@ def _descend(
     if not point:
         raise InputError("The covariances are too large or too small for floating-point numbers.")
     point, steps = newton(objective, point, tol, max_iter)
+    return _solution(point, point.meets(tol), sweeps + steps)
+
+
+def _solution(point: Point, converged: bool, iterations: int) -> Solution:
     return Solution(
         to_dense(point),
         point.inverse,
         objective=point.value,
         losses=point.losses,
         kkt_residual=point.residual,
-        converged=point.meets(tol),
-        iterations=sweeps + steps,
+        converged=converged,
+        iterations=iterations,
     )
 
 

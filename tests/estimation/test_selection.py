@@ -179,14 +179,12 @@ def test_edges_of_small_groups_are_said_to_be_ordinary_correlations():
     assert not large.notes
 
 
-@pytest.mark.parametrize(("groups", "copies", "c2"), [(1, 2, 2), (1, 3, 4), (1, 8, 20), (2, 8, 1)])
-def test_columns_that_are_copies_in_only_some_groups_raise_the_rankings_mu(groups, copies, c2):
+@pytest.mark.parametrize(("groups", "copies"), [(1, 2), (1, 3), (1, 8), (1, 30), (2, 8)])
+def test_columns_that_are_copies_in_some_groups_leave_the_other_edges_alone(groups, copies):
     rng = np.random.default_rng(0)
     blocks = [np.c_[block, rng.normal(size=(len(block), copies))] for block in BLOCKS]
     for block in blocks[:groups]:
         block[:, 21:] = -block[:, [20]]
     network = fit_network(blocks)
     assert network.converged
-    assert network.settings["chosen_mu"] == pytest.approx(c2 * np.sqrt(np.log(20 + copies) / 300))
     assert len(edges(network) & {(i, i + 1) for i in range(19)}) >= 18
-    assert fit_network(blocks, FitSettings(mu=0.5)).settings["chosen_mu"] == 0.5

@@ -87,17 +87,17 @@ def test_grid_extends_as_far_as_the_data_ask():
     assert chosen(unlike)["mu"] < 0.1 * usual
 
 
-@pytest.mark.parametrize("tuning", ["ebic", "cv"])
-def test_failed_point_is_marked_and_does_not_end_the_path(tuning, monkeypatch):
+@pytest.mark.parametrize(("tuning", "method"), [("ebic", "solve"), ("cv", "approximate")])
+def test_failed_point_is_marked_and_does_not_end_the_path(tuning, method, monkeypatch):
     settings = FitSettings(tuning=tuning, stepwise=False)
-    expected, solve = fit_network(BLOCKS, settings), Problem.solve
+    expected, solve = fit_network(BLOCKS, settings), getattr(Problem, method)
 
     def failing(problem, penalty, **options):
         solution = solve(problem, penalty, **options)
         fails = getattr(penalty, "lam", None) == expected.path[1]["lam"]
         return replace(solution, converged=False) if fails else solution
 
-    monkeypatch.setattr(Problem, "solve", failing)
+    monkeypatch.setattr(Problem, method, failing)
     network = fit_network(BLOCKS, settings)
     assert (network.path[1]["converged"], network.path[1]["score"]) == (False, None)
     assert "did not converge" in network.notes[0]
