@@ -67,6 +67,11 @@ class Moments:
     def n_variables(self) -> int:
         return self.spreads.shape[1]
 
+    @property
+    def gaussian_sizes(self) -> np.ndarray:
+        """How many independent Gaussian samples would give correlations as precise."""
+        return self.effective_sizes / self.inflation
+
     @cached_property
     def singular(self) -> np.ndarray:
         """Whether each group's correlations have an eigenvalue near zero."""

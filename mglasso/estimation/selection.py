@@ -46,7 +46,7 @@ def light_penalty(moments: Moments) -> float:
     larger c, which steadies the ranking and keeps the fit sparse. Heavy tails make the
     correlations as noisy as those of fewer samples, so N counts that many.
     """
-    p, total = moments.n_variables, np.sum(moments.effective_sizes / moments.inflation)
+    p, total = moments.n_variables, moments.gaussian_sizes.sum()
     c = min(0.3 + p / total, 1.5)
     return math.sqrt(-math.expm1(-(c**2) * math.log(max(p, 2)) / total))
 

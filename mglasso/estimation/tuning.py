@@ -55,7 +55,7 @@ def penalties_at(threshold: float, moments: Moments, settings: FitSettings) -> t
     groups, mu = len(moments.sizes), fixed_penalties(moments, settings)[1]
     if settings.penalty == "multiplicative":
         if not settings.fixes_mu:
-            mu *= math.sqrt(moments.sizes.min() / moments.effective_sizes.min())
+            mu *= math.sqrt(moments.sizes.min() / moments.gaussian_sizes.min())
         return groups * threshold, mu
     if settings.penalty == "fused":
         return threshold, mu if settings.fixes_mu else threshold / 2
