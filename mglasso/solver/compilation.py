@@ -4,6 +4,7 @@ A kernel returns only numbers, since returning an array turns Ctrl-C into a Syst
 the solver also allocate nothing: counting references would slow their loops and their compilation.
 """
 
+import gc
 import hashlib
 import logging
 from collections.abc import Callable
@@ -27,6 +28,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    "no_rewrites": True,  # they serve array expressions, which kernels do not use
     "_nrt": False,
 }
 _INNER: Any = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
@@ -42,23 +44,29 @@ def _fingerprint() -> str:
 _FINGERPRINT = _fingerprint()
 
 
-class _Notice(event.Listener):
-    """Says why the first fit waits. Numba sends no event for a kernel that it finds on disk."""
+class _Compiling(event.Listener):
+    """Numba tells of each function that it compiles, but not of a kernel that it finds on disk."""
 
-    given = False
+    announced = False
+    collected: bool
 
     def on_start(self, started: event.Event) -> None:
-        if not self.given and started.data["dispatcher"].__qualname__.endswith(_FINGERPRINT):
-            self.given = True
-            logging.getLogger("mglasso").warning(
-                "Compiling the solver for this machine. That takes some seconds, and is done once."
-            )
+        if started.data["dispatcher"].__qualname__.endswith(_FINGERPRINT):
+            # The compiler makes millions of objects, and searching them for cycles is slow.
+            self.collected = gc.isenabled()
+            gc.disable()
+            if not self.announced:
+                self.announced = True
+                logging.getLogger("mglasso").warning(
+                    "Compiling the solver for this machine. That takes some seconds, and is done once."
+                )
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if ended.data["dispatcher"].__qualname__.endswith(_FINGERPRINT) and self.collected:
+            gc.enable()
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _Compiling())
 
 
 def kernel(function: Function) -> Function:
