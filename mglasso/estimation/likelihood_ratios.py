@@ -56,8 +56,26 @@ def grow(
     """
     pooled, separate, covariance = np.zeros((3, len(pairs)))
     tests = Tests(pooled, separate, covariance, np.zeros(len(pairs), bool))
-    _grow(sample, graph, np.ascontiguousarray(pairs), costs, cancelling, tests)
+    _grow(sample, graph, np.ascontiguousarray(pairs), costs, cancelling, tests, *_room(graph))
     return tests
+
+
+def disagreements(sample: Sample, graph: Graph, nodes: range) -> np.ndarray:
+    """Screen for edges whose signs cancel, with a row for each of the consecutive `nodes`.
+
+    Each entry is about the deviance in the groups' disagreement, given the row's neighbours. Only
+    absent pairs whose other end has as many neighbours get one.
+    """
+    p = len(graph.degree)
+    out, taken, sums = np.zeros((len(nodes), p)), np.zeros(p, np.int64), np.empty((2, p))
+    _screen(sample, graph, nodes.start, out, taken, sums, *_room(graph))
+    return out
+
+
+def _room(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """For the order and the work of the largest regression. Only what is written takes memory."""
+    p = len(graph.degree)
+    return np.empty(p + 1, np.int64), np.empty((p + 1, p + 1))
 
 
 @kernel
@@ -68,9 +86,10 @@ def _grow(
     costs: np.ndarray,
     cancelling: bool,
     tests: Tests,
+    order: np.ndarray,
+    work: np.ndarray,
 ) -> None:
     neighbours, degree, component = graph
-    order = np.empty(len(degree) + 1, np.int64)
     for m in range(len(pairs)):
         linked = component[pairs[m, 0]] == component[pairs[m, 1]]
         tests.pooled[m] = np.inf
@@ -82,10 +101,10 @@ def _grow(
                 for slot in range(k):
                     order[slot] = neighbours[node, slot]
                 order[k], order[k + 1] = node, other
-                found = _test(sample, order[: k + 2], np.empty((k + 2, k + 2)))
+                found = _test(sample, order[: k + 2], work)
                 if tests.pooled[m] == np.inf or found[1] < tests.separate[m]:
                     tests.pooled[m], tests.separate[m], tests.covariance[m] = found
-        pooled, separate, cost = tests.pooled[m], tests.separate[m], costs[m, int(linked)]
+        pooled, separate, cost = tests.pooled[m], tests.separate[m], costs[m, 1 if linked else 0]
         if separate > max(cost, pooled / POOLED_SHARE) if cancelling else pooled >= cost:
             tests.added[m] = True
             _join(graph, pairs[m, 0], pairs[m, 1])
@@ -163,15 +182,18 @@ def _gain(r: float, inflation: float, skewness: float) -> float:
 
 
 @kernel
-def disagreements(sample: Sample, graph: Graph, first: int, out: np.ndarray) -> None:
-    """Screen for edges whose signs cancel, from node `first` onwards, into the rows of `out`.
-
-    Each entry is about the deviance in the groups' disagreement, given the row's neighbours. Only
-    absent pairs whose other end has as many neighbours get one.
-    """
+def _screen(
+    sample: Sample,
+    graph: Graph,
+    first: int,
+    out: np.ndarray,
+    taken: np.ndarray,
+    sums: np.ndarray,
+    order: np.ndarray,
+    work: np.ndarray,
+) -> None:
     neighbours, degree, _ = graph
     p = len(degree)
-    order, taken, sums = np.empty(p + 1, np.int64), np.zeros(p, np.int64), np.empty((2, p))
     for node in range(first, first + len(out)):
         k = degree[node]
         for slot in range(k):
@@ -181,8 +203,9 @@ def disagreements(sample: Sample, graph: Graph, first: int, out: np.ndarray) -> 
         for other in range(p):
             order[end] = other
             end += (taken[other] <= node) & (degree[other] >= k)
-        work, information = np.empty((k + 2, end)), 1e-300
-        sums.fill(0.0)
+        information = 1e-300
+        for t in range(end):
+            sums[0, t] = sums[1, t] = 0.0
         for l in range(len(sample.sizes)):
             weight = (sample.sizes[l] - k - BARTLETT) / sample.inflation[l]
             if weight > 0:

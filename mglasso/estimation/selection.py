@@ -125,8 +125,7 @@ def _cancelling_edges(
     p, found = len(graph.degree), []
     least = _SCREEN_DISCOUNT * (1 - likelihood_ratios.POOLED_SHARE) * cost
     for first in progress(range(0, p, _NODES_AT_ONCE), "Edges whose signs cancel"):
-        block = np.zeros((min(_NODES_AT_ONCE, p - first), p))
-        likelihood_ratios.disagreements(sample, graph, first, block)
+        block = likelihood_ratios.disagreements(sample, graph, range(p)[first:][:_NODES_AT_ONCE])
         rows = 1 if weights is None else weights[first : first + _NODES_AT_ONCE]
         i, j = np.nonzero(block > least * rows)
         found.append((i + first, j, block[i, j]))

@@ -1,7 +1,7 @@
 """How the kernels are compiled and cached on disk.
 
-A kernel returns only numbers, since returning an array turns Ctrl-C into a SystemError. Those of
-the solver also allocate nothing: counting references would slow their loops and their compilation.
+A kernel returns only numbers, since returning an array turns Ctrl-C into a SystemError. It also
+allocates nothing: counting references would slow its loops and its compilation.
 """
 
 import gc
@@ -44,6 +44,10 @@ def _fingerprint() -> str:
 _FINGERPRINT = _fingerprint()
 
 
+def _is_kernel(compiling: event.Event) -> bool:
+    return compiling.data["dispatcher"].__qualname__.endswith(_FINGERPRINT)
+
+
 class _Compiling(event.Listener):
     """Numba tells of each function that it compiles, but not of a kernel that it finds on disk."""
 
@@ -51,18 +55,18 @@ class _Compiling(event.Listener):
     collected: bool
 
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].__qualname__.endswith(_FINGERPRINT):
-            # The compiler makes millions of objects, and searching them for cycles is slow.
-            self.collected = gc.isenabled()
-            gc.disable()
-            if not self.announced:
-                self.announced = True
-                logging.getLogger("mglasso").warning(
-                    "Compiling the solver for this machine. That takes some seconds, and is done once."
-                )
+        if not _is_kernel(started):
+            return
+        if not self.announced:
+            logging.getLogger("mglasso").warning(
+                "Compiling the solver for this machine. That takes some seconds, and is done once."
+            )
+        # The compiler makes millions of objects, and searching them for cycles is slow.
+        self.announced, self.collected = True, gc.isenabled()
+        gc.disable()
 
     def on_end(self, ended: event.Event) -> None:
-        if ended.data["dispatcher"].__qualname__.endswith(_FINGERPRINT) and self.collected:
+        if _is_kernel(ended) and self.collected:
             gc.enable()
 
 
@@ -74,9 +78,7 @@ def kernel(function: Function) -> Function:
     # Numba names its cache files after the function. With the fingerprint in the name, unlike
     # processors never write the same file, and a change to a callee in another file is noticed.
     function.__qualname__ += f"_{_FINGERPRINT}"
-    allocates = not function.__module__.startswith(__package__)
-    options: Any = _OPTIONS | {"_nrt": allocates, "nogil": True}
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     # With no writable folder, each process compiles for itself. NUMBA_DISABLE_JIT has no cache.
     with suppress(RuntimeError, AttributeError):
         compiled.enable_caching()

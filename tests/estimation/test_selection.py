@@ -61,8 +61,7 @@ def test_edge_tests_follow_their_chi_squared_laws_in_groups_of_eight():
 
 def test_screen_is_the_part_of_the_deviance_that_pooling_loses():
     sample, graph, _ = grown(BLOCKS, CYCLE)
-    screen = np.zeros((1, 20))
-    likelihood_ratios.disagreements(sample, graph, 0, screen)
+    screen = likelihood_ratios.disagreements(sample, graph, range(1))
     tests = grown(BLOCKS, [*CYCLE, (0, 1)])[2]
     assert screen[0, 1] == pytest.approx(tests.separate[-1] - tests.pooled[-1], rel=0.01)
     assert np.flatnonzero(screen[0]).tolist() == [1, 4]  # absent, and with as many neighbours
