@@ -17,7 +17,7 @@ from pathlib import Path
 import pandas as pd
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from benchmarks import fits, releases, scaling, summary
+from benchmarks import features, fits, releases, scaling, summary
 from benchmarks.cases import CASES, Loaded, correlations
 from benchmarks.releases import Copy
 from benchmarks.timing import Row
@@ -26,6 +26,7 @@ from mglasso.files import write_table
 PARTS = (
     *("fits", "mglasso", "tuning", "growth"),
     *("first", "solver", "estimator", "commands", "workflow", "large"),  # in other processes
+    *("python-features", "command-features", "workflow-features"),
 )
 _QUICK_PEERS = "^(chain.* 50|WebKB 50|R8 50|TCGA 140|GSE96058 100|breast cancer 30)$"
 _QUICK_OTHERS = r" \d{1,3}$"  # under 1,000 variables
@@ -61,6 +62,9 @@ def plan(options: argparse.Namespace, folder: Path) -> dict[str, Callable[[], It
         "estimator": lambda: releases.estimator(ours, theirs(), sizes(500, 1575), sizes(1000)[-1]),
         "commands": lambda: releases.commands(ours, theirs(), sizes(50, 500)),
         "workflow": lambda: releases.workflow(ours, theirs()),
+        "python-features": lambda: features.in_python(ours, theirs(), sizes(40, 300)),
+        "command-features": lambda: features.as_commands(ours, theirs(), sizes(40, 300)),
+        "workflow-features": lambda: features.in_the_workflow(ours, theirs(), sizes(40, 300)),
         "growth": lambda: scaling.growth(sizes(500, 1000, 2000, more=(5000,))),
         "large": lambda: releases.large(ours, sizes(1000, 2000, more=(5000, 10_000))),
     }

@@ -95,13 +95,17 @@ class Copy:
         where = [f"{name}.tsv", "--group", "group", "--out", name, "--cores", 2]
         return self.run("-m", "mglasso", "fit", *where, *options)
 
+    def snakemake(self, *arguments: object) -> float:
+        where = "--snakefile", self.source / "Snakefile", "--cores", 2
+        return self.run("-m", "snakemake", *where, *arguments)[0]
+
 
 def first_fits(ours: Copy, theirs: Copy) -> Iterator[Row]:
     """Start-up included. The later parts go on with the cache that the estimator leaves."""
     for cache, (work, code) in zip(("once", "cache"), _FIRST_FITS.items(), strict=True):
         for when in "compiling", "compiled":
             times = (copy.run("-c", _DATA + code, cache=cache)[0] for copy in (ours, theirs))
-            yield _row(f"{work}, {when}", 20, *times)
+            yield row(f"{work}, {when}", 20, *times)
 
 
 def solver(ours: Copy, theirs: Copy, chosen: Iterable[cases.Loaded]) -> Iterator[Row]:
@@ -118,7 +122,7 @@ def solver(ours: Copy, theirs: Copy, chosen: Iterable[cases.Loaded]) -> Iterator
                 labels.append((fit, p, {"case": case.name, "alpha": alpha}))
                 calls.append((f"{name}_graphical_lasso", arguments, {"tol": 1e-5}))
     for (fit, p, more), *times in zip(labels, ours.time(calls), theirs.time(calls), strict=True):
-        yield more | _row(fit, p, *times)
+        yield more | row(fit, p, *times)
 
 
 def estimator(ours: Copy, theirs: Copy, sizes: Iterable[int], terms: int) -> Iterator[Row]:
@@ -129,34 +133,30 @@ def estimator(ours: Copy, theirs: Copy, sizes: Iterable[int], terms: int) -> Ite
 
     calls = [call(cases.genes(p)) for p in sizes]
     for p, *times in zip(sizes, ours.time(calls), theirs.time(calls), strict=True):
-        yield _row("The default estimator, GSE96058", p, *times)
+        yield row("The default estimator, GSE96058", p, *times)
     corpora = cases.corpus("r8", cases.TOPICS[:2], terms), cases.corpus("webkb", cases.PAGES, terms)
     times = ours.time([call(blocks()) for blocks in corpora])
-    yield _row("The default estimator, R8", terms, *times) | {"against": "ours on WebKB"}
+    yield row("The default estimator, R8", terms, *times) | {"against": "ours on WebKB"}
 
 
 def commands(ours: Copy, theirs: Copy, sizes: Iterable[int]) -> Iterator[Row]:
     for copy in ours, theirs:
         copy.fit(cases.gene_table(10), "--test-differences", "--replications", 2)  # compiles
-    yield _row(
+    yield row(
         "mglasso --help", 0, *(copy.run("-m", "mglasso", "--help")[0] for copy in (ours, theirs))
     )
     for p in sizes:
         times = (copy.fit(cases.gene_table(p), "--test-differences")[0] for copy in (ours, theirs))
-        yield _row("mglasso fit --test-differences, GSE96058", p, *times)
+        yield row("mglasso fit --test-differences, GSE96058", p, *times)
 
 
 def workflow(ours: Copy, theirs: Copy) -> Iterator[Row]:
-    def run(copy: Copy) -> float:
-        snakefile = copy.source / "Snakefile"
-        return copy.run("-m", "snakemake", "--snakefile", snakefile, "--cores", 2, "webkb")[0]
-
     (cases.MIRROR / "webkb-test-stemmed.txt").resolve(strict=True)  # no download is timed
     for copy in ours, theirs:
-        run(copy)  # compiles
+        copy.snakemake("webkb")  # compiles
         shutil.rmtree(copy.folder / "results")
     for work in "snakemake webkb", "snakemake webkb, nothing to do":
-        yield _row(work, 50, run(ours), run(theirs))
+        yield row(work, 50, ours.snakemake("webkb"), theirs.snakemake("webkb"))
 
 
 def large(ours: Copy, sizes: Iterable[int]) -> Iterator[Row]:
@@ -167,7 +167,7 @@ def large(ours: Copy, sizes: Iterable[int]) -> Iterator[Row]:
         yield {"case": "Montgomery–Pickrell", "p": p, "ours_ms": 1e3 * seconds, "peak_gb": peak}
 
 
-def _row(work: str, p: int, ours: float, theirs: float) -> Row:
+def row(work: str, p: int, ours: float, theirs: float) -> Row:
     return {
         "ours": work,
         "against": f"release {RELEASE}",
