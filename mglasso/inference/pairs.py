@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import dtrsm
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from mglasso.inference.cohort import Cohort, Group, simes
@@ -178,9 +179,10 @@ def _regress(
     if k >= n - 1:
         return np.zeros_like(residuals), leverages
     if k:
-        others = table[given]
-        root = np.linalg.cholesky(others @ others.mT + _RIDGE * np.eye(k))
-        basis = np.linalg.inv(root) @ others
+        basis = table[given]
+        roots = np.linalg.cholesky(basis @ basis.mT + _RIDGE * np.eye(k))
+        for root, rows in zip(roots, basis, strict=True):  # NumPy has no triangular solve
+            rows.T[:] = dtrsm(1.0, root.T, rows.T, side=1, overwrite_b=True)
         residuals -= residuals @ basis.mT @ basis
         leverages = leverages + np.einsum("mkn,mkn->mn", basis, basis)
     squares = np.vecdot(residuals, residuals)[..., None]
