@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mglasso.dataset import MIN_GROUP_SIZE
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.estimation.moments import Rows
 from mglasso.estimation.settings import FitSettings
 from mglasso.limits import check_memory
 from mglasso.quality import missing_code, near_copies, outlying_rows
 from mglasso.solver import validation
 
-_MOST_LISTED = 10
 _NUMBERS = (r"(\d+(?:\.\d+)?)", r"(-?\d+(?:\.\d+)?)")  # a hyphen may or may not be a sign
 _SERIES = (list(ascii_uppercase), ["I", "II", "III", "IV", "V", "VI"])
 _MISSING = {"None", "nan", "<NA>"}
@@ -36,7 +35,7 @@ def name_axes(
     if any(len(shape) != 2 for shape in shapes) or len({shape[1] for shape in shapes}) != 1:
         raise InputError(
             "Give a list with one matrix for each group, all with the same columns. "
-            f"The shapes given are {listed(shapes)}."
+            f"The shapes given are {listing(shapes)}."
         )
     p = shapes[0][1]
     if not p:
@@ -68,7 +67,7 @@ def spent_by_group(spent: ArrayLike, names: Names) -> np.ndarray:
 
 
 def check_samples(groups: list[Rows], settings: FitSettings, names: Names) -> None:
-    _check_sizes([len(rows.values) for rows in groups], settings, names.groups)
+    check_sizes([len(rows.values) for rows in groups], settings, names.groups)
     for group, (values, subjects, _) in zip(names.groups, groups, strict=True):
         _require(np.isfinite(values).all(axis=0), "missing or infinite values", group, names)
         if _is_symmetric(values):
@@ -92,7 +91,7 @@ def check_covariances(
         raise InputError("Cross-validation needs the samples. Give them, or use another tuning.")
     if sizes.shape != (len(covariances),) or not np.all(sizes % 1 == 0):
         raise InputError(f"Give a whole sample size for each of the {len(covariances)} groups.")
-    _check_sizes(sizes.astype(int).tolist(), settings, names.groups)
+    check_sizes(sizes.astype(int).tolist(), settings, names.groups)
     for group, matrix in zip(names.groups, covariances, strict=True):
         if len(matrix) != len(names.variables):
             raise InputError(f"Group '{group}' has shape {matrix.shape}: samples, not covariances?")
@@ -114,21 +113,24 @@ def screen(
     group_index: np.ndarray,
     samples: Sequence,
     variables: Sequence,
-    settings: FitSettings,
+    settings: FitSettings | None,
     groups: Sequence,
     find_copies: bool,
 ) -> tuple[np.ndarray, np.ndarray | None, list[str]]:
-    """Return which rows to keep, their subjects if some are near copies, and notes on both."""
+    """Return which rows to keep, their subjects if some are near copies, and notes on both.
+
+    `settings` are those of the fit that follows, or None if only tests do.
+    """
     kept, notes = ~outlying_rows(values, group_index), []
     if not kept.all():
-        dropped = listed([samples[k] for k in np.flatnonzero(~kept).tolist()])
+        dropped = listing([samples[k] for k in np.flatnonzero(~kept).tolist()])
         notes.append(
             f"Left out as failed or wildly outlying samples: {dropped}. "
             "Set screen_samples=False to keep them."
         )
         values, group_index = values[kept], group_index[kept]
         sizes = np.bincount(group_index, minlength=len(groups)).tolist()
-        _check_sizes(sizes, settings, groups, cause=f" {notes[0]}")
+        check_sizes(sizes, settings, groups, cause=f" {notes[0]}")
     if found := missing_code(values.T, variables, small=False):  # arrays hold true zeros
         raise InputError(
             f"{found[1]} If it stands for a missing value, fill the gaps first, as `mglasso fit` "
@@ -187,7 +189,7 @@ def check_unlisted_order(groups: list[str], settings: FitSettings) -> None:
     if settings.penalty == "fused" and len(groups) > 2 and order_in_names(groups) != groups:
         raise InputError(
             "The fused penalty needs the groups' order. List them from first to last, with the key "
-            f"groups or the option --groups. They are: {listed(order_in_names(groups) or groups)}."
+            f"groups or the option --groups. They are: {listing(order_in_names(groups) or groups)}."
         )
 
 
@@ -196,10 +198,12 @@ def as_penalty_weights(weights: Any, names: Names) -> np.ndarray | None:
     return None if weights is None else validation.as_penalty_weights(weights, names.variables)
 
 
-def _check_sizes(
-    sizes: list[int], settings: FitSettings, groups: Sequence, cause: str = ""
+def check_sizes(
+    sizes: list[int], settings: FitSettings | None, groups: Sequence, cause: str = ""
 ) -> None:
-    least, task = (MIN_GROUP_SIZE, "Tuning") if settings.tunes else (2, "A fit")
+    least, task = MIN_GROUP_SIZE, "A test"
+    if settings:
+        least, task = (least, "Tuning") if settings.tunes else (2, "A fit")
     small = [
         f"'{group}' has {size} sample{'s' * (size != 1)}"
         for group, size in zip(groups, sizes, strict=True)
@@ -207,7 +211,7 @@ def _check_sizes(
     ]
     if small:
         raise InputError(
-            f"{task} needs at least {least} samples in every group, but {listed(small)}. "
+            f"{task} needs at least {least} samples in every group, but {listing(small)}. "
             f"Leave out or merge such groups.{cause}"
         )
 
@@ -232,9 +236,4 @@ def _require(sound: np.ndarray, fault: str, group: str, names: Names) -> None:
 
 
 def _variables(chosen: np.ndarray, names: Names) -> str:
-    return listed([names.variables[i] for i in np.flatnonzero(chosen)])
-
-
-def listed(items: Sequence) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(map(str, items[:_MOST_LISTED])) + (f" and {more} more" if more > 0 else "")
+    return listing([names.variables[i] for i in np.flatnonzero(chosen)])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mglasso import __version__
-from mglasso.estimation.checks import listed
+from mglasso.errors import listing
 from mglasso.estimation.moments import Moments
 from mglasso.estimation.refit import keeps_mu
 from mglasso.estimation.settings import FitSettings
@@ -44,12 +44,12 @@ def cautions(network: Network, moments: Moments) -> list[str]:
     ]
     if small:
         notes.append(
-            f"Group {listed(small)}. Few edges can be found from so small a group, and its edge "
+            f"Group {listing(small)}. Few edges can be found from so small a group, and its edge "
             "strengths are rough."
         )
     for group, spreads in zip(network.groups, moments.spreads, strict=True):
         if not spreads.all():
-            constants = listed([network.variables[i] for i in np.flatnonzero(spreads == 0)])
+            constants = listing([network.variables[i] for i in np.flatnonzero(spreads == 0)])
             notes.append(
                 f"Constant in group '{group}', and so taken as unrelated to all else there: "
                 f"{constants}."

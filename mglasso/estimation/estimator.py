@@ -14,8 +14,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from mglasso.errors import InputError
-from mglasso.estimation.checks import listed, order_in_names, screen
+from mglasso.errors import InputError, listing
+from mglasso.estimation.checks import order_in_names, screen
 from mglasso.estimation.fitting import fit_covariances, fit_network
 from mglasso.estimation.settings import FitSettings
 from mglasso.estimation.tuning import deviances
@@ -375,7 +375,7 @@ def _doubts_on_sorting(groups: list[str], index: np.ndarray) -> list[str]:
     if len(runs) == len(groups) and runs not in (groups, groups[::-1]):
         raise InputError(f"Do the groups run {runs} or {groups}? Give their order as `order`.")
     return [
-        f"The groups were fused in alphabetical order: {listed(groups)}. Give their true order "
+        f"The groups were fused in alphabetical order: {listing(groups)}. Give their true order "
         "as `order`."
     ]
 

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from numbers import Integral
 from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
 
 from mglasso.dataset import Dataset
+from mglasso.errors import InputError
 from mglasso.estimation.moments import standardise
 
 LEVEL = 0.05  # the false discovery rate at which a difference counts as found
@@ -62,6 +64,8 @@ class Cohort:
         seed : int, default=0
             Decides which subjects share a block, where there are too many to leave out singly.
         """
+        if not (isinstance(seed, Integral) and seed >= 0):
+            raise InputError(f"seed is {seed!r}, but must be a whole number, zero or more.")
         subject, groups = dataset.subject_index, []
         # Covariates break ties alike in every variable, so such ranks would correlate falsely.
         unranked = np.isin(dataset.variables, dataset.unranked)

@@ -1,5 +1,6 @@
 """Which of many gene sets differ between the groups, and which differ more than random sets."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from math import perm
 
@@ -8,13 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import false_discovery_control, pearson3
 
-from mglasso import quality
-from mglasso.dataset import MIN_GROUP_SIZE, Dataset
-from mglasso.errors import InputError
+from mglasso.dataset import Dataset
+from mglasso.errors import InputError, listing
+from mglasso.estimation import checks
 from mglasso.inference.cohort import Cohort
 from mglasso.inference.sets import assess_set
 from mglasso.progress import progress
-from mglasso.sources.names import listing
 
 MAX_SET_SIZE = 5000
 _TOP_GENES = 5
@@ -44,7 +44,8 @@ def scan_gene_sets(
     subjects : array of shape (n_samples,), optional
         Each sample's subject, if some samples are paired or repeated.
     screen_samples : bool, default=True
-        Leave out failed samples, and take near copies for one subject.
+        Leave out failed samples and take near copies for one subject, with a warning, and refuse
+        a code for missing values such as −999.
     seed : int, default=0
         Seeds the few random choices that large inputs need.
 
@@ -252,16 +253,17 @@ def _as_dataset(X: ArrayLike, y: ArrayLike, subjects: ArrayLike | None, screen: 
         raise InputError(f"X has missing or infinite values in {listing(names[~finite])}.")
     group_index, groups = _numbered(y, "y", len(values))
     subject_index = None if subjects is None else _numbered(subjects, "subjects", len(values))[0]
-    rows = np.arange(len(values))
+    checks.check_sizes(np.bincount(group_index).tolist(), None, groups)
+    rows, copies = np.arange(len(values)), None
     if screen:
-        rows = rows[~quality.outlying_rows(values, group_index)]
-    sizes = np.bincount(group_index[rows], minlength=len(groups))
-    if small := [g for g, size in zip(groups, sizes, strict=True) if size < MIN_GROUP_SIZE]:
-        raise InputError(f"A group needs {MIN_GROUP_SIZE} samples. Too small: {listing(small)}.")
-    if subject_index is not None:
-        subject_index = subject_index[rows]
-    elif screen:
-        subject_index = quality.near_copies(values[rows], group_index[rows])
+        samples = list(table.index) if hasattr(X, "columns") else [f"row {k}" for k in rows]
+        kept, copies, notes = checks.screen(
+            values, group_index, samples, list(names), None, groups, subjects is None
+        )
+        rows = rows[kept]
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+    subject_index = copies if subject_index is None else subject_index[rows]
     return Dataset(
         values=values[rows],
         samples=[str(row) for row in rows],

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from mglasso.dataset import Dataset
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.estimation.moments import standardise
 from mglasso.files import Archived
 from mglasso.inference.cohort import LEVEL, Cohort
@@ -20,7 +20,6 @@ from mglasso.inference.scan import q_values
 from mglasso.inference.sets import assess_set
 from mglasso.network import Network
 from mglasso.sources.genes import match_genes
-from mglasso.sources.names import listing
 
 _CHANCE_PAIRS = 5000  # random pairs show what chance gives, if there are more than these
 _ROWS_AT_ONCE = 500

@@ -20,7 +20,7 @@ import numpy as np
 
 from mglasso import __version__
 from mglasso.dataset import Dataset
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.files import (
     as_text,
     load_archive,
@@ -121,7 +121,6 @@ def fetch_inputs(saved: Saved, out: ResultPaths, source: Entry, downloads: str) 
 def load_dataset(saved: Saved, out: ResultPaths, source: Entry, downloads: str) -> None:
     """Turn a data set's files into the one labelled table."""
     from mglasso.presentation.wording import counted
-    from mglasso.sources.names import listing
 
     data = _load(saved, source, downloads)
     sizes = ", ".join(f"{n} {g}" for n, g in zip(data.sample_sizes, data.groups, strict=True))

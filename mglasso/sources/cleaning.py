@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mglasso.dataset import Change, Components, Dataset
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.quality import MOST_MISSING, spaced, wild_rows
 from mglasso.sources.covariates import Adjustment
 from mglasso.sources.design import Design
@@ -21,7 +21,6 @@ from mglasso.sources.measurements import (
     row_means,
     row_medians,
 )
-from mglasso.sources.names import listing
 from mglasso.sources.transforms import FEW_READS, Scaled, without_closure
 
 Faults = dict[int, str]  # why each unusable row is so

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.design import Design
 from mglasso.sources.formats.assay import Source
 from mglasso.sources.formats.plain import name_samples
 from mglasso.sources.inputs import Entry, folder_files, local_path
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import as_list, listing, plain, unquoted
+from mglasso.sources.names import as_list, plain, unquoted
 from mglasso.sources.reading import open_text
 from mglasso.sources.samples import Samples
 from mglasso.sources.table_files import is_binary_table

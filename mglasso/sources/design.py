@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mglasso.dataset import MIN_GROUP_SIZE, Dataset
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.quality import near_copies
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal
@@ -21,7 +21,6 @@ from mglasso.sources.names import (
     commonest_spellings,
     is_missing,
     is_unlabelled,
-    listing,
     plain,
     tidy,
     unknown,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mglasso.dataset import Change
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.quality import MOST_MISSING, missing_code
 from mglasso.sources.measurements import (
     Journal,
@@ -15,7 +15,6 @@ from mglasso.sources.measurements import (
     is_constant,
     row_means,
 )
-from mglasso.sources.names import listing
 
 _MOST_MISSING_IN_SAMPLE = 0.5
 _CANDIDATES = 20  # the variables most correlated with one that has gaps

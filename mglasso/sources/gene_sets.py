@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.annotation import Names, classify, heading_key, is_gene_heading, whole_ids
 from mglasso.sources.genes import (
     Aliases,
@@ -26,7 +26,6 @@ from mglasso.sources.names import (
     as_list,
     commonest_spellings,
     is_unlabelled,
-    listing,
     plain,
     tidy,
     unknown,

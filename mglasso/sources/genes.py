@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.annotation import ENSEMBL, Annotation, Names, classify, unversioned
-from mglasso.sources.names import listing, plain, tidy
+from mglasso.sources.names import plain, tidy
 from mglasso.sources.reading import open_text
 
 Aliases = Mapping[str, Sequence[str]]

@@ -14,9 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.measurements import Measurements
-from mglasso.sources.names import listing
 from mglasso.sources.reading import edges, open_bytes
 from mglasso.sources.samples import Samples
 

@@ -8,13 +8,14 @@ from typing import Any
 import yaml
 
 from mglasso.dataset import MIN_GROUP_SIZE
+from mglasso.errors import listing
 from mglasso.sources.corpus import LABEL, is_header, read_corpus
 from mglasso.sources.fetching import Store, find_series
 from mglasso.sources.formats import Source, anndata, gct, maxquant
 from mglasso.sources.geo import SeveralPlatforms, geo_format
 from mglasso.sources.inputs import accession, local_path
 from mglasso.sources.measurements import Journal
-from mglasso.sources.names import commonest_spellings, is_unlabelled, listing
+from mglasso.sources.names import commonest_spellings, is_unlabelled
 from mglasso.sources.reading import edges
 from mglasso.sources.samples import Samples
 from mglasso.sources.table_files import is_binary_table

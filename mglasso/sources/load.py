@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mglasso.dataset import Dataset
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.limits import check_size
 from mglasso.quality import failed_rows
 from mglasso.sources import gaps
@@ -25,7 +25,7 @@ from mglasso.sources.download import checksum
 from mglasso.sources.fetching import Inputs, Store, resolve
 from mglasso.sources.inputs import Entry, folder_files, named_paths, source_kind
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import as_list, listing
+from mglasso.sources.names import as_list
 from mglasso.sources.reading import is_generated
 from mglasso.sources.samples import join_sheet, read_sheet
 from mglasso.sources.study import open_study

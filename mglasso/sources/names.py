@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 
 # "none" and "-" are real labels: no treatment, a negative test.
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
@@ -80,12 +80,6 @@ def commonest_spellings(values: Iterable[str]) -> dict[str, str]:
 def words(name: str) -> list[str]:
     """The lower-case words of a column's name, however they are joined."""
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
-def listing(names: Iterable[Any], most: int = 30) -> str:
-    shown = [str(name)[:100] for name in names]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return (", ".join(shown[:most]) or "none") + rest
 
 
 def unknown(what: str, name: Any, options: Collection[str], place: str) -> InputError:

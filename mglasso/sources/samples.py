@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.inputs import Entry, local_path
 from mglasso.sources.measurements import Journal
-from mglasso.sources.names import choose, is_missing, listing, plain, tidy, words
+from mglasso.sources.names import choose, is_missing, plain, tidy, words
 from mglasso.sources.table import TEXT, Table
 from mglasso.sources.table_files import read_table
 

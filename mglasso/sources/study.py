@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.annotation import Annotation, Names, classify, read_annotation
 from mglasso.sources.formats import Source, plain, read_assay
 from mglasso.sources.gene_sets import (
@@ -30,7 +30,7 @@ from mglasso.sources.genes import (
 from mglasso.sources.geo import Series, geo_format
 from mglasso.sources.inputs import Entry, accession, local_path, names_genes
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import as_list, listing, unknown
+from mglasso.sources.names import as_list, unknown
 from mglasso.sources.samples import Samples, join_sheet, match_names, read_sheet
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mglasso.errors import InputError
-from mglasso.sources.names import SPREADSHEET_ERROR, choose, listing, tidy
+from mglasso.errors import InputError, listing
+from mglasso.sources.names import SPREADSHEET_ERROR, choose, tidy
 from mglasso.sources.reading import check_size, edges, open_bytes, open_text
 from mglasso.sources.table import TEXT, Table, as_text, mixed_column
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.quality import spaced
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import (
@@ -15,7 +15,6 @@ from mglasso.sources.measurements import (
     row_means,
     row_medians,
 )
-from mglasso.sources.names import listing
 
 FEW_READS = 10  # below this, a logarithm follows the sequencing depth as much as the gene
 _SHALLOWER = 4  # times fewer reads than another group has

@@ -107,8 +107,10 @@ def test_a_gene_that_is_constant_in_one_group_is_not_rewired():
 def test_copies_of_samples_add_no_evidence():
     X, y = study(dict.fromkeys(GENES[:10], 0.5))
     once = scan_gene_sets(X, y, SETS).set_index("gene_set").p_value
-    for subjects in (np.tile(np.arange(200), 2), None):
-        twice = scan_gene_sets(pd.concat([X, X]), np.tile(y, 2), SETS, subjects=subjects)
+    doubled = pd.concat([X, X]), np.tile(y, 2), SETS
+    with pytest.warns(UserWarning, match="400 samples count as 200 subjects"):
+        found = scan_gene_sets(*doubled)
+    for twice in found, scan_gene_sets(*doubled, subjects=np.tile(np.arange(200), 2)):
         assert_allclose(np.log(twice.p_value), np.log(once[twice.gene_set]), rtol=0.15, atol=0.05)
 
 
@@ -121,7 +123,8 @@ def test_copies_of_samples_add_no_evidence():
         (lambda X, y: (X, y[1:], SETS), "each of the 200 rows"),
         (lambda X, y: (X, [None, *y[1:]], SETS), "y must hold a label"),
         (lambda X, y: (X, ["a"] * 200, SETS), "two groups"),
-        (lambda X, y: (X, ["c", *y[1:]], SETS), "Too small: c"),
+        (lambda X, y: (X, ["c", *y[1:]], SETS), "8 samples in every group, but 'c' has 1"),
+        (lambda X, y: (X.assign(g5=X.g5.where(X.index % 20 > 0, -999)), y, SETS), "-999 .* g5"),
         (lambda X, y: (X.assign(g5=np.nan), y, SETS), "missing or infinite values in g5"),
         (lambda X, y: (X.assign(status=y), y, SETS), "only numbers"),
         (lambda X, y: (X.rename(columns={"g1": "g0"}), y, SETS), "share a name: g0"),
@@ -130,6 +133,21 @@ def test_copies_of_samples_add_no_evidence():
 def test_bad_input_is_named(spoil, problem):
     with pytest.raises(InputError, match=problem):
         scan_gene_sets(*spoil(*study()))
+
+
+def test_a_failed_sample_is_named_and_left_out_unless_asked():
+    X, y = study()
+    X.loc[7] *= 30
+    with pytest.warns(UserWarning, match="outlying samples: 7\\."):
+        table = scan_gene_sets(X, y, SETS)
+    pd.testing.assert_frame_equal(table, scan_gene_sets(X.drop(7), np.delete(y, 7), SETS))
+    assert not table.equals(scan_gene_sets(X, y, SETS, screen_samples=False))
+
+
+@pytest.mark.parametrize("seed", [-1, 0.5, None])
+def test_a_bad_seed_is_named(seed):
+    with pytest.raises(InputError, match="seed is"):
+        scan_gene_sets(*study(), SETS, seed=seed)
 
 
 def test_a_set_past_the_limit_is_refused(monkeypatch):

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.formats.assay import Assay, Source, assay_of
 from mglasso.sources.gene_sets import choose_genes, wanted_genes
 from mglasso.sources.genes import GeneTable, identify_genes
 from mglasso.sources.measurements import Journal
-from mglasso.sources.names import as_list, choose, is_unlabelled, listing, tidy
+from mglasso.sources.names import as_list, choose, is_unlabelled, tidy
 from mglasso.sources.reading import check_size, edges, is_gzipped
 from mglasso.sources.samples import Samples
 from mglasso.sources.table import Table, mixed_column

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.annotation import (
     DATE,
     Names,
@@ -21,7 +21,7 @@ from mglasso.sources.annotation import (
 )
 from mglasso.sources.inputs import Entry
 from mglasso.sources.measurements import Journal, Measurements
-from mglasso.sources.names import as_list, listing, plain, tidy
+from mglasso.sources.names import as_list, plain, tidy
 from mglasso.sources.samples import Samples, read_sheet
 from mglasso.sources.table import Table
 from mglasso.sources.table_files import read_table

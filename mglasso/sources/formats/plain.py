@@ -7,12 +7,12 @@ from itertools import compress
 
 import numpy as np
 
-from mglasso.errors import InputError
+from mglasso.errors import InputError, listing
 from mglasso.sources.annotation import classify, heading_key, is_gene_heading
 from mglasso.sources.design import fields_used
 from mglasso.sources.formats.assay import Assay, Source, assay_of, refuse_text
 from mglasso.sources.measurements import Measurements
-from mglasso.sources.names import is_missing, listing, plain, unknown, words
+from mglasso.sources.names import is_missing, plain, unknown, words
 from mglasso.sources.samples import (
     SAMPLE_HEADING,
     SUBJECT_HEADING,
