@@ -27,7 +27,7 @@ from mglasso.solver.objective import (
     widen,
 )
 
-_PATIENCE = 30  # sweeps in which the largest or the median move must halve
+_PATIENCE = 60  # sweeps in which the largest or the median move must halve
 _DIVERGED = 100  # a move in a standardised coefficient
 _SLOW = 0.55  # one sweep's move over the last one's
 _LOCAL = 100  # the largest move over the median one, when only a few variables lag

@@ -187,3 +187,13 @@ def test_columns_that_are_copies_in_some_groups_leave_the_other_edges_alone(grou
     network = fit_network(blocks)
     assert network.converged
     assert len(edges(network) & {(i, i + 1) for i in range(19)}) >= 18
+
+
+def test_heavy_tails_raise_the_rankings_penalties_as_fewer_samples_would():
+    # Scaling each sample by √s makes the correlations E s² / (E s)² = 2 times as noisy.
+    rng = np.random.default_rng(0)
+    blocks = rng.normal(size=(2, 4000, 30))
+    heavy = fit_network(blocks * np.sqrt(rng.exponential(size=(2, 4000, 1))), screen_samples=False)
+    fewer = fit_network(blocks[:, :2000])
+    for name in "chosen_lam", "chosen_mu":
+        assert heavy.settings[name] == pytest.approx(fewer.settings[name], rel=0.05)

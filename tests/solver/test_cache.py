@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 REPORT = """
 import sys
 from numba.core.dispatcher import Dispatcher
@@ -38,3 +40,11 @@ def test_only_a_process_that_compiles_says_so(tmp_path):
     first, second = (run("-c", check, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     assert first.stderr.count(NOTICE) == 1
     assert first.stdout == second.stdout == second.stderr == ""
+
+
+@pytest.mark.parametrize("switch", ["enable", "disable"])
+def test_compiling_leaves_garbage_collection_as_it_was(switch, tmp_path):
+    check = f"from mglasso.solver.problem import Problem; gc.{switch}(); Problem([[[1.0]]])"
+    done = run("-c", f"import gc; {check}; print(gc.isenabled())", NUMBA_CACHE_DIR=str(tmp_path))
+    assert NOTICE in done.stderr
+    assert done.stdout.strip() == str(switch == "enable")

@@ -20,6 +20,7 @@ from mglasso.solver import problem
 from mglasso.solver.coordinate_descent import CoordinateDescent
 from mglasso.solver.functions import fused_graphical_lasso
 from mglasso.solver.kkt import check_fused_kkt
+from mglasso.solver.penalties import Fused, Group, Multiplicative
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -335,3 +336,34 @@ def test_words_that_are_copies_in_one_group(lam):
     pages = np.eye(60)[:, rng.integers(12, size=50)]
     blocks = pages, (rng.random((60, 50)) < 0.05) + np.eye(60)[:, :50]
     certified(multiplicative_graphical_lasso, correlations_of(blocks), lam, 0.1)
+
+
+@pytest.mark.parametrize("lam", [0.2, 0.35])
+def test_regressions_alone_leave_the_saddles_of_tiny_groups(lam, without_newton):
+    blocks = np.random.default_rng(0).normal(size=(3, 10, 100))
+    assert certified(multiplicative_graphical_lasso, correlations_of(blocks), lam, 0.1).converged
+
+
+@pytest.mark.parametrize(
+    "penalty", [Multiplicative(0.1, 0.02), Group(0.05, 0.05), Fused(0.1, 0.05)]
+)
+def test_an_approximate_fit_is_definite_and_nears_the_exact_one(penalty):
+    posed = problem.Problem(breast_cancer_correlations())
+    exact = posed.solve(penalty)
+    rough, fine = (posed.approximate(penalty, start=None, tol=t, max_iter=200) for t in (0.1, 1e-4))
+    assert rough.iterations < exact.iterations / 2
+    assert np.linalg.eigvalsh(rough.precision).min() > 0
+    assert_allclose(rough.losses, exact.losses, atol=0.1)
+    assert_allclose(fine.losses, exact.losses, atol=1e-3)
+
+
+def test_an_approximate_fit_follows_a_step_smaller_than_its_tolerance():
+    posed = problem.Problem(sample(2, 50, 10))
+    start, exact = (posed.solve(Multiplicative(lam, 0.1)) for lam in (0.2, 0.19))
+    fit = posed.approximate(Multiplicative(0.19, 0.1), start=start, tol=0.1, max_iter=200)
+    assert (abs(fit.losses - exact.losses) < abs(start.losses - exact.losses) / 2).all()
+
+
+def test_an_approximate_fit_claims_no_minimum_that_does_not_exist():
+    posed = problem.Problem(sample(2, 4, 8))
+    assert not posed.approximate(Group(0, 0), start=None, tol=0.1, max_iter=50).converged
