@@ -62,9 +62,9 @@ def plan(options: argparse.Namespace, folder: Path) -> dict[str, Callable[[], It
         "estimator": lambda: releases.estimator(ours, theirs(), sizes(500, 1575), sizes(1000)[-1]),
         "commands": lambda: releases.commands(ours, theirs(), sizes(50, 500)),
         "workflow": lambda: releases.workflow(ours, theirs()),
-        "python-features": lambda: features.in_python(ours, theirs(), sizes(40, 300)),
-        "command-features": lambda: features.as_commands(ours, theirs(), sizes(40, 300)),
-        "workflow-features": lambda: features.in_the_workflow(ours, theirs(), sizes(40, 300)),
+        "python-features": lambda: features.in_python(ours, theirs(), sizes(40, 200)),
+        "command-features": lambda: features.as_commands(ours, theirs(), sizes(40, 200)),
+        "workflow-features": lambda: features.in_the_workflow(ours, theirs(), sizes(40, 200)),
         "growth": lambda: scaling.growth(sizes(500, 1000, 2000, more=(5000,))),
         "large": lambda: releases.large(ours, sizes(1000, 2000, more=(5000, 10_000))),
     }

@@ -232,7 +232,7 @@ def search_by_ebic(moments: Moments, settings: FitSettings, weights: np.ndarray 
 
     grid = Grid(moments, settings, weights, ratio=0.85)
     problems = [problem_of(moments, settings)]
-    search = Search(problems, grid, ebic, settings, weights, tol=1e-5, patience=2)
+    search = Search(problems, grid, ebic, settings, weights, tol=1e-4, patience=2)
     # An edge enters at its full cost but shrunk to nothing, so this score rises before it falls.
     # The path therefore goes at least as far as the largest correlation that noise would give.
     noise, largest = _noise_and_largest(moments)
