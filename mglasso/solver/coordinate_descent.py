@@ -29,8 +29,8 @@ from mglasso.solver.objective import (
 
 _PATIENCE = 60  # sweeps in which the largest or the median move must halve
 _DIVERGED = 100  # a move in a standardised coefficient
-_SLOW = 0.55  # one sweep's move over the last one's
-_LOCAL = 100  # the largest move over the median one, when only a few variables lag
+_SLOW = 0.45  # one sweep's move over the last one's
+_LOCAL = 60  # the largest move over the median one, when only a few variables lag
 _LARGE = 1e8  # bytes of W
 _ROUNDS = 4
 _MANY = 400  # variables. More leave the cache, and have slower modes, which want more relaxation
