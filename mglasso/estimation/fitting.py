@@ -14,7 +14,7 @@ from mglasso.estimation.refit import refit
 from mglasso.estimation.settings import FitSettings
 from mglasso.network import Network
 from mglasso.solver.penalties import UNPENALISED, Group, Multiplicative
-from mglasso.solver.problem import compile_kernels
+from mglasso.solver.problem import Problem, compile_kernels
 from mglasso.solver.solution import Solution
 
 _DEFAULTS = FitSettings()
@@ -179,7 +179,10 @@ def _by_ranking(moments: Moments, settings: FitSettings, weights: np.ndarray | N
     """The default. Its penalties are correlations, so it works on those whatever the scale."""
     scaled = moments if moments.standardize else replace(moments, standardize=True)
     lam, mu = tuning.penalties_at(selection.light_penalty(scaled), scaled, settings)
-    problem, penalty = tuning.problem_of(scaled, settings), tuning.penalty_of(settings, lam, mu)
+    # By its raw size, a large group with heavy tails would drown a small and clean group's edges.
+    by_group = tuning.group_weights(scaled.gaussian_sizes, settings)
+    problem = Problem(scaled.covariances, by_group, check=False)
+    penalty = tuning.penalty_of(settings, lam, mu)
     tol = max(settings.tol, _RANKING_TOL * max(1, scaled.n_variables / 100))
     fit = problem.solve(
         penalty, penalty_weights=weights, tol=tol, max_iter=settings.max_iter, restarts=False

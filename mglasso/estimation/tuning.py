@@ -278,9 +278,9 @@ def search_by_cv(
         deviance,
         settings,
         weights,
-        noise / 15,
-        1,
-        origin,
+        tol=noise / 15,
+        patience=1,
+        origin=origin,
         approximates=True,
     )
     search.explore((UP, DOWN, RIGHT, LEFT))

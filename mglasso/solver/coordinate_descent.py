@@ -36,7 +36,8 @@ _ROUNDS = 4
 _MANY = 400  # variables. More leave the cache, and have slower modes, which want more relaxation
 _MOST_DAMPING = 8.0
 _SPARSE_SUPPORT = 16  # neighbours on average. So few are all regressed on, which spares the search
-# Of a regression, relative to the smallest move of a sweep so far. A fixed graph's cost little.
+# Of a regression, relative to the smallest move of a sweep so far. It is less on a fixed graph,
+# where the regressions are small.
 _INEXACTNESS, _FIXED_INEXACTNESS = 0.05, 0.01
 
 
@@ -66,7 +67,7 @@ class CoordinateDescent:
         return self._moves[-1]
 
     def run(self, tol: float, max_sweeps: int, on_average: bool = False) -> bool:
-        """Sweep until no variable moves by more than `tol`. Return False on giving up."""
+        """Sweep until the largest move, or the mean one, is within `tol`. False if it gives up."""
         moves = self._moves
         for _ in progress(iter(lambda: self.sweeps < max_sweeps, False), "Fitting, sweeps"):
             if self.sweeps > 1:

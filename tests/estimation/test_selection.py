@@ -197,3 +197,13 @@ def test_heavy_tails_raise_the_rankings_penalties_as_fewer_samples_would():
     fewer = fit_network(blocks[:, :2000])
     for name in "chosen_lam", "chosen_mu":
         assert heavy.settings[name] == pytest.approx(fewer.settings[name], rel=0.05)
+
+
+def test_allowing_for_one_groups_heavy_tails_loses_no_edges_of_another(monkeypatch):
+    rng, chain = np.random.default_rng(0), {(i, i + 1) for i in range(199)}
+    steps = abs(np.subtract.outer(range(200), range(200)))
+    clean = rng.multivariate_normal(np.zeros(200), 0.5**steps, 150, method="cholesky")
+    blocks = clean, rng.normal(size=(600, 200)) / np.sqrt(rng.chisquare(3, (600, 1)) / 3)
+    allowing = edges(fit_network(blocks)) & chain
+    monkeypatch.setattr(Moments, "gaussian_sizes", property(lambda self: self.effective_sizes))
+    assert len(allowing) >= len(edges(fit_network(blocks)) & chain) > 100
