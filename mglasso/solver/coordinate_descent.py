@@ -78,7 +78,7 @@ class CoordinateDescent:
             ordered, linked = np.sort(self._columns.moves), np.count_nonzero(self._columns.degree)
             moves.append(ordered.item(-1))
             self._medians.append(ordered.item(-1 - linked // 2))
-            if (self._mean_move(linked) if on_average else moves[-1]) <= tol:
+            if (self._mean_move() if on_average else moves[-1]) <= tol:
                 return True
             if not moves[-1] < _DIVERGED or (self.sweeps > _PATIENCE and self._has_stalled()):
                 break
@@ -92,10 +92,10 @@ class CoordinateDescent:
         size = list_entries(self._columns, pairs, values)
         return pairs[:size], values[:size]
 
-    def _mean_move(self, linked: int) -> float:
+    def _mean_move(self) -> float:
         """A move counts for more in a variable that its neighbours explain well."""
         inflation = self._columns.diagonal.mean(axis=1) * self._objective.scale**2
-        return self._columns.moves @ inflation / max(linked, 1)
+        return self._columns.moves @ inflation / max(np.count_nonzero(self._columns.degree), 1)
 
     def _has_stalled(self) -> bool:
         span = int(_PATIENCE * self._damping)

@@ -81,7 +81,9 @@ class Problem:
         A sum over all variables, such as a likelihood, settles long before the last of them does.
         """
         objective = self._objective(penalty, None, penalty_weights)
-        first = start and evaluate(objective, *to_entries(start.precision, objective.allowed))
+        first = (
+            evaluate(objective, *to_entries(start.precision, objective.allowed)) if start else None
+        )
         descent = CoordinateDescent(objective, first)
         while descent.run(tol, max_iter, on_average=True):
             if (point := evaluate(objective, *descent.entries())) and not point.unbounded:

@@ -8,6 +8,7 @@ from scipy import stats
 from mglasso import FitSettings, InputError, fit_covariances, fit_network
 from mglasso import multiplicative_graphical_lasso as penalised_fit
 from mglasso.estimation import likelihood_ratios, selection
+from mglasso.estimation.moments import Moments
 from mglasso.simulation import designs
 
 BLOCKS = designs.draw(designs.chain(20), [400, 300], 0)
